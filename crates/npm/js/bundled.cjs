@@ -1,0 +1,13 @@
+// The smallest bundle there can be, in the form that bundle.cjs writes. A spare practises on it.
+"use strict";
+
+/** @param {import("./protocol").Foreign} host */
+async (host) => {
+  const inputSchema = {
+    /** @param {unknown} data */
+    safeParseAsync: async (data) => ({ success: true, data }),
+  };
+  const echo = () => ({ inputSchema, execute: /** @param {unknown} input */ (input) => input });
+  host.entries = { "index.js": () => ({ namespace: { echo } }) };
+  return host.place("index.js").meta;
+};

@@ -1,0 +1,132 @@
+// Imports a package's modules, from its bundle or from node_modules.
+"use strict";
+
+const { readFileSync } = require("node:fs");
+const { Script } = require("node:vm");
+
+/** @typedef {import("./protocol").Foreign} Foreign */
+/** @typedef {import("./protocol").Installed} Installed */
+
+const BUNDLE_FILE = "bundled.cjs";
+
+/** What a bundled module would know of its own location, had it not been bundled. */
+class Place {
+  /** @type {NodeJS.Require | undefined} */
+  #require;
+  /** @type {object | undefined} */
+  #meta;
+
+  /** @param {string} filename */
+  constructor(filename) {
+    this.filename = filename;
+    this.dirname = filename.slice(0, filename.lastIndexOf("/"));
+  }
+
+  get require() {
+    this.#require ??= require("node:module").createRequire(this.filename);
+    return this.#require;
+  }
+
+  get meta() {
+    const { pathToFileURL } = require("node:url");
+    const url = pathToFileURL(this.filename).href;
+    /** @param {string} specifier */
+    const resolve = (specifier) => {
+      if (/^(\.{0,2}\/|\w+:)/.test(specifier)) return new URL(specifier, url).href;
+      if (require("node:module").isBuiltin(specifier)) return `node:${specifier}`;
+      return pathToFileURL(this.require.resolve(specifier)).href;
+    };
+    this.#meta ??= { url, filename: this.filename, dirname: this.dirname, main: false, resolve };
+    return this.#meta;
+  }
+
+  /** @returns {(specifier: string) => Promise<Foreign>} `import()` as this module would call it */
+  get import() {
+    /** @type {Foreign} */
+    const module = new (require("node:module"))(this.filename);
+    module._compile("module.exports = (name, options) => import(name, options)", this.filename);
+    return module.exports;
+  }
+}
+
+class Package {
+  /** @type {Script | undefined} */
+  #script;
+  /** @type {Promise<Record<string, () => Foreign>> | undefined} */
+  #entries;
+  #attempt = 0;
+
+  /** @param {Installed} installed */
+  constructor(installed) {
+    this.installed = installed;
+    this.folder = `${installed.root}/node_modules/${installed.name}`;
+    this.bundleFile = installed.build === null ? null : `${installed.build}/${BUNDLE_FILE}`;
+  }
+
+  /**
+   * @param {string} file relative to the package's folder
+   * @returns {Promise<{namespace: Foreign}>} boxed, since a module may export `then`
+   */
+  async import(file) {
+    if (this.bundleFile === null) {
+      const url = require("node:url").pathToFileURL(`${this.folder}/${file}`);
+      if (this.#attempt > 0) url.search = `attempt=${this.#attempt}`;
+      return { namespace: await import(url.href) };
+    }
+    this.#entries ??= this.#evaluate(this.bundleFile);
+    return (await this.#entries)[file]();
+  }
+
+  /** Makes the next import run the package's code again: a failed import is otherwise final. */
+  forget() {
+    this.#entries = undefined;
+    if (this.bundleFile !== null) return;
+    if (this.#attempt++ === 0) {
+      const { pathToFileURL } = require("node:url");
+      require("node:module").register(pathToFileURL(`${__dirname}/reimport-hook.cjs`));
+    }
+    for (const file of Object.keys(require.cache)) {
+      if (file.includes("/node_modules/") && !file.endsWith(".node")) delete require.cache[file];
+    }
+  }
+
+  codeCache() {
+    if (!this.#script) throw new Error("this worker has loaded no bundle");
+    return this.#script.createCachedData();
+  }
+
+  /** @param {string} filename */
+  async #evaluate(filename) {
+    const { root, codeCache } = this.installed;
+    this.#script ??= new Script(readFileSync(filename, "utf8"), {
+      filename,
+      cachedData: codeCache ? readFileSync(codeCache) : undefined,
+    });
+    /** @type {Record<string, Place>} */
+    const places = {};
+    const host = {
+      entries: {},
+      /** @param {string} path relative to the root, which may have moved since the build */
+      place: (path) => (places[path] ??= new Place(`${root}/${path}`)),
+    };
+    await this.#script.runInThisContext({ displayErrors: false })(host, require);
+    return host.entries;
+  }
+}
+
+/** @type {Package | undefined} */
+let opened;
+
+/** @param {Installed} installed */
+function openPackage(installed) {
+  Object.assign(process.env, installed.env);
+  opened = new Package(installed);
+  return opened;
+}
+
+function openedPackage() {
+  if (!opened) throw new Error("this worker has loaded no package");
+  return opened;
+}
+
+module.exports = { BUNDLE_FILE, Package, openPackage, openedPackage };

@@ -1,0 +1,88 @@
+// What the host and the worker say to each other: one line of JSON each way, on descriptor 3.
+
+/** A value made by a package. Nothing is known of it until it has been looked at. */
+// biome-ignore lint/suspicious/noExplicitAny: packages export anything at all
+export type Foreign = any;
+
+export type JsonSchema = Record<string, Foreign>;
+
+export type FailureKind = "input" | "tool" | "load" | "output_size";
+
+/** An installed package. `build` holds its bundle, or is null to run it from `node_modules`. */
+export interface Installed {
+  root: string;
+  name: string;
+  build: string | null;
+  codeCache?: string | null;
+  env?: Record<string, string>;
+}
+
+export interface BundleRequest extends Installed {
+  op: "bundle";
+  build: string;
+  bundler: string;
+}
+
+export interface DescribeRequest extends Installed {
+  op: "describe";
+  bundler: string;
+}
+
+export interface CallRequest {
+  op: "call";
+  locator: Locator;
+  input: unknown;
+  maxOutputBytes: number;
+  load?: Installed;
+}
+
+export type Request =
+  | BundleRequest
+  | DescribeRequest
+  | CallRequest
+  | { op: "rehearse" }
+  | { op: "codeCache" };
+
+/** How to call a factory. `key` names the variable that holds its key. */
+export interface FactoryStep {
+  pass: "nothing" | "options" | "key" | "env";
+  key?: string;
+  construct?: boolean;
+}
+
+/** The way to a tool: a module of the package, then properties to read and factories to call. */
+export interface Locator {
+  file: string;
+  path: (string | FactoryStep)[];
+}
+
+export interface EnvVariable {
+  name: string;
+  description: string;
+  required: boolean;
+  default: string | null;
+}
+
+export interface ToolDescription {
+  name: string;
+  description: string;
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema | null;
+  validatesInput: boolean;
+  env: EnvVariable[];
+  aliases: string[];
+  locator: Locator;
+}
+
+export interface Problem {
+  export: string;
+  message: string;
+}
+
+/** A module that the package offers, with `file` relative to the package's folder. */
+export interface Entry {
+  subpath: string;
+  file: string;
+}
+
+export type Validator = (input: unknown) => Promise<unknown>;

@@ -1,0 +1,30 @@
+// Runs while a spare waits, so that its first call finds the worker's own code compiled.
+"use strict";
+
+const { call } = require("./call.cjs");
+
+/** Builtins that small packages often import, and that cost little memory. */
+const BUILTINS = ["buffer", "crypto", "events", "module", "net", "os", "path", "process", "stream", "url", "util"];
+
+async function warm() {
+  for (const name of BUILTINS) require(`node:${name}`);
+  // Node sets these up on first use.
+  void [process.stdout, process.stderr, new AbortController().signal, performance.now()];
+  new TextDecoder().decode(new TextEncoder().encode("warm"));
+  clearTimeout(setTimeout(() => {}, 1));
+
+  const request = JSON.stringify({
+    op: "call",
+    locator: { file: "index.js", path: ["echo", { pass: "nothing" }] },
+    input: { text: "warm", list: [1, null, { flag: true }] },
+    maxOutputBytes: 1000,
+    // V8 refuses this code cache, but by then the code that reads one has run.
+    load: { root: __dirname, name: "warm", build: __dirname, codeCache: __filename, env: {} },
+  });
+  for (let round = 0; round < 3; round++) {
+    await call(JSON.parse(request));
+    await new Promise(setImmediate);
+  }
+}
+
+module.exports = { warm };
