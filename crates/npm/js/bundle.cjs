@@ -11,8 +11,11 @@ const { entriesOf } = require("./entries.cjs");
 const { BUNDLE_FILE } = require("./load.cjs");
 const { HOST, MAY_ASK_LOCATION, placeExpression, relocate } = require("./relocate.cjs");
 const { messageOf } = require("./report.cjs");
+const { CODEGEN, MAY_BE_SLOPPY, setAside } = require("./sloppy.cjs");
 
 /** @typedef {import("./protocol").Foreign} Foreign */
+/** @typedef {import("./sloppy.cjs").SloppyModule} SloppyModule */
+/** @typedef {typeof import("rolldown") & typeof import("rolldown/utils")} Rolldown */
 /** @typedef {{root: string, folder: string, files: string[]}} Source all paths are real ones */
 
 const ENTRY = "\0toolyard-entry.mjs";
@@ -30,12 +33,36 @@ function entryCode({ folder, files }) {
     return `import * as namespace from ${id}; ${HOST}.entries[${key}] = () => ({ namespace });`;
   }
   return quoted
-    .map(([key, id]) => `${HOST}.entries[${key}] = async () => ({ namespace: await import(${id}) });`)
+    .map(
+      ([key, id]) => `${HOST}.entries[${key}] = async () => ({ namespace: await import(${id}) });`,
+    )
     .join("\n");
 }
 
+/**
+ * @param {Rolldown} rolldown
+ * @param {Source} source
+ * @param {Map<string, SloppyModule>} sloppy is filled in, by path
+ * @returns {import("rolldown").Plugin}
+ */
+function sloppyPlugin({ minifySync }, source, sloppy) {
+  return {
+    name: "toolyard-sloppy",
+    transform: {
+      filter: MAY_BE_SLOPPY,
+      handler(code, id) {
+        if (id.startsWith("\0")) return null;
+        const module = setAside(code, path.relative(source.root, id), minifySync);
+        if (!module) return null;
+        sloppy.set(id, module);
+        return { code: module.stub, map: { mappings: "" } };
+      },
+    },
+  };
+}
+
 /** @param {Source} source @returns {import("rolldown").Plugin} */
-function toolyardPlugin(source) {
+function placesPlugin(source) {
   /** @param {string} id */
   const placeOf = (id) => path.relative(source.root, id);
   /** @type {Map<string, string>} */
@@ -48,12 +75,15 @@ function toolyardPlugin(source) {
   };
 
   return {
-    name: "toolyard",
+    name: "toolyard-places",
     async resolveId(specifier, importer, { kind }) {
       if (specifier === ENTRY) return ENTRY;
       const quoted = JSON.stringify(specifier);
       if (isBuiltin(specifier) || specifier.startsWith("node:")) {
-        if (kind === "require-call") return { id: specifier, external: true };
+        // Rolldown's own helpers must depend on nothing, or they are defined after their first use.
+        if (kind === "require-call" || importer?.startsWith("\0")) {
+          return { id: specifier, external: true, moduleSideEffects: false };
+        }
         return standIn(specifier, `require(${quoted})`, false);
       }
       const isStatic = kind === "import-statement";
@@ -62,7 +92,12 @@ function toolyardPlugin(source) {
       if (resolved && !resolved.external) return resolved;
       // Often an optional dependency. Node throws its own error if the code really gets there.
       const place = placeOf(importer);
-      return standIn(`${place}:${specifier}`, `${placeExpression(place)}.require(${quoted})`, true);
+      const method = kind === "require-call" ? "require" : "importUnbundled";
+      return standIn(
+        `${place}:${method}:${specifier}`,
+        `${placeExpression(place)}.${method}(${quoted})`,
+        true,
+      );
     },
     load: {
       // biome-ignore lint/suspicious/noControlCharactersInRegex: the mark of a virtual module
@@ -80,7 +115,7 @@ function toolyardPlugin(source) {
         let program;
         try {
           program = this.parse(code, { lang, sourceType: "unambiguous" });
-        } catch (error) {
+        } catch {
           if (lang !== "js") return null;
           // CommonJS may `return` at the top level.
           program = this.parse(code, { lang, sourceType: "commonjs" });
@@ -93,13 +128,15 @@ function toolyardPlugin(source) {
 }
 
 /**
- * @param {typeof import("rolldown")} rolldown
+ * @param {Rolldown} rolldown
  * @param {Source} source
  * @param {string | false} tsconfig
  */
-async function generate({ rolldown }, source, tsconfig) {
+async function generate(rolldown, source, tsconfig) {
+  /** @type {Map<string, SloppyModule>} */
+  const sloppy = new Map();
   const isTypeScript = source.files.some((file) => TYPESCRIPT.test(file));
-  const build = await rolldown({
+  const build = await rolldown.rolldown({
     input: ENTRY,
     cwd: source.folder,
     platform: "node",
@@ -107,7 +144,7 @@ async function generate({ rolldown }, source, tsconfig) {
     tsconfig,
     resolve: { mainFields: ["main"] },
     transform: isTypeScript ? { target: "node20" } : {},
-    plugins: [toolyardPlugin(source)],
+    plugins: [sloppyPlugin(rolldown, source, sloppy), placesPlugin(source)],
   });
   const { output } = await build.generate({
     format: "esm",
@@ -116,11 +153,52 @@ async function generate({ rolldown }, source, tsconfig) {
     polyfillRequire: false,
     keepNames: true,
     comments: false,
-    minify: { compress: false, mangle: false, codegen: { removeWhitespace: true, asciiOnly: true } },
+    minify: {
+      compress: false,
+      mangle: false,
+      codegen: CODEGEN,
+    },
     sourcemap: "hidden",
     sourcemapExcludeSources: true,
   });
-  return output[0];
+  return { chunk: output[0], sloppy };
+}
+
+/**
+ * @param {Awaited<ReturnType<typeof generate>>} generated
+ * @param {Source} source
+ * @returns {{script: string, maps: import("./protocol").BundleMap[]}}
+ */
+function assemble({ chunk, sloppy }, { root }) {
+  // Rolldown's CommonJS wrapper gives way to the host's. Its new name is as long, for the map.
+  const wrapper = /var (__commonJSMin[\w$]*)=/.exec(chunk.code)?.[1];
+  const prelude = `"use strict";${wrapper ? `var ${wrapper}=${HOST}.commonJs;` : ""}`;
+  const code = chunk.code
+    .replace(/var __commonJSMin(?=[\w$]*=)/, "var __commonJSOld")
+    .replace(/export\s*\{\s*\};?\s*$/, "");
+  const parts = [
+    {
+      text: `(function(${HOST},require){return(async function(){${prelude}\n${code}\n})();`,
+      sources: chunk.map?.sources ?? [],
+      mappings: `;${chunk.map?.mappings}`,
+    },
+  ];
+  for (const id of chunk.moduleIds) {
+    const module = sloppy.get(id);
+    if (!module) continue;
+    parts.push({
+      text: module.declaration,
+      sources: [path.relative(root, id)],
+      mappings: module.mappings,
+    });
+  }
+  let nextLine = 0;
+  const maps = parts.map(({ text, sources, mappings }) => {
+    const firstLine = nextLine;
+    nextLine += text.split("\n").length;
+    return { firstLine, version: 3, sources, names: [], mappings };
+  });
+  return { script: `${parts.map(({ text }) => text).join("\n")}\n})`, maps };
 }
 
 /** @param {import("./protocol").BundleRequest} request */
@@ -128,14 +206,15 @@ async function bundle({ root, name, build, bundler }) {
   const folder = realpathSync(`${root}/node_modules/${name}`);
   const files = entriesOf(folder).map((entry) => entry.file);
   const source = { root: realpathSync(root), folder, files };
-  const rolldown = await import(
-    pathToFileURL(createRequire(`${bundler}/`).resolve("rolldown")).href
-  );
+  /** @param {string} specifier */
+  const load = (specifier) =>
+    import(pathToFileURL(createRequire(`${bundler}/`).resolve(specifier)).href);
+  const rolldown = { ...(await load("rolldown")), ...(await load("rolldown/utils")) };
 
   // A tsconfig.json may extend one that is only a development dependency, and so is not here.
   const tsconfig = `${folder}/tsconfig.json`;
   const useTsconfig = files.some((file) => TYPESCRIPT.test(file)) && existsSync(tsconfig);
-  const chunk = await generate(rolldown, source, useTsconfig && tsconfig)
+  const generated = await generate(rolldown, source, useTsconfig && tsconfig)
     .catch((error) => {
       if (useTsconfig && /tsconfig/i.test(error.message)) return generate(rolldown, source, false);
       throw error;
@@ -144,12 +223,11 @@ async function bundle({ root, name, build, bundler }) {
       throw new Error(messageOf(error.message).replaceAll(`${folder}/`, ""));
     });
 
-  const code = chunk.code.replace(/export\s*\{\s*\};?\s*$/, "");
-  const map = { version: 3, sources: chunk.map?.sources, names: [], mappings: `;${chunk.map?.mappings}` };
+  const { script, maps } = assemble(generated, source);
   mkdirSync(build, { recursive: true });
-  writeFileSync(`${build}/${BUNDLE_FILE}`, `(async function(${HOST},require){"use strict";\n${code}\n})`);
-  writeFileSync(`${build}/${BUNDLE_FILE}.map`, JSON.stringify(map));
-  return { needed: chunk.moduleIds.some((id) => TYPESCRIPT.test(id)) };
+  writeFileSync(`${build}/${BUNDLE_FILE}`, script);
+  writeFileSync(`${build}/${BUNDLE_FILE}.map`, JSON.stringify(maps));
+  return { needed: generated.chunk.moduleIds.some((id) => TYPESCRIPT.test(id)) };
 }
 
 module.exports = { bundle };

@@ -16,7 +16,9 @@ function text(value) {
 /** @param {Foreign} value @returns {Foreign[]} the entries that have a name */
 function namedEntries(value) {
   return (Array.isArray(value) ? value : [])
-    .map((entry) => (text(entry) ? { name: entry } : { ...entry, name: entry?.name ?? entry?.exportName }))
+    .map((entry) =>
+      text(entry) ? { name: entry } : { ...entry, name: entry?.name ?? entry?.exportName },
+    )
     .filter((entry) => text(entry.name));
 }
 
@@ -35,7 +37,12 @@ function envOf(field) {
 
 /** @param {Foreign} tool @returns {DeclaredTool} */
 function declaredTool({ name, description, parameters, healthCheck }) {
-  return { name, description: text(description), parameters: namedEntries(parameters), healthCheck };
+  return {
+    name,
+    description: text(description),
+    parameters: namedEntries(parameters),
+    healthCheck,
+  };
 }
 
 /** @param {Foreign} manifest */

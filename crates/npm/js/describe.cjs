@@ -57,7 +57,9 @@ function envOf({ required, optional }, declared) {
 async function inspect(found, libraries) {
   const { tool } = found;
   const schema = inputSchemaOf(tool);
-  const description = [tool.description, tool.spec?.description].find((text) => typeof text === "string");
+  const description = [tool.description, tool.spec?.description].find(
+    (text) => typeof text === "string",
+  );
   return {
     ...found,
     description: description ?? "",
@@ -97,7 +99,10 @@ async function describe(request) {
   const broken = problems.map((problem) => problem.export);
   const named = nameTools(candidates, declarations.tools, broken);
   for (const name of named.missing) {
-    problems.push({ export: name, message: "package.json declares it, but no export is this tool" });
+    problems.push({
+      export: name,
+      message: "package.json declares it, but no export is this tool",
+    });
   }
 
   /** @type {ToolDescription[]} */

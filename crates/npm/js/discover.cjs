@@ -92,7 +92,7 @@ class Discovery {
     this.#keyName = keyName;
   }
 
-  /** @param {import("./load.cjs").Package} pkg @param {import("./protocol").Entry} entry */
+  /** @param {ReturnType<typeof import("./load.cjs").openPackage>} pkg @param {import("./protocol").Entry} entry */
   async searchModule(pkg, { subpath, file }) {
     const imported = await withNeededEnv((attempt) => {
       if (attempt > 0) pkg.forget();
@@ -101,8 +101,6 @@ class Discovery {
     if (imported.failed) {
       this.importErrors.push(imported.error);
       this.problems.push({ export: subpath, message: messageOf(imported.error) });
-      // A bundle would treat the modules that failed halfway as loaded.
-      if (pkg.bundleFile !== null) pkg.forget();
       return;
     }
     const module = subpath === "." ? "" : path.parse(subpath).name;
@@ -117,7 +115,8 @@ class Discovery {
       .filter((name) => !["default", "module.exports", "__esModule"].includes(name))
       .sort();
     // Node and the bundler guess different names for CommonJS; `module.exports` has them all.
-    const isCommonJs = isObject(main) && !Array.isArray(main) && names.every((name) => Object.hasOwn(main, name));
+    const isCommonJs =
+      isObject(main) && !Array.isArray(main) && names.every((name) => Object.hasOwn(main, name));
     if (!isCommonJs) {
       for (const name of names) await this.#visit(namespace, name, site, true);
       if ("default" in namespace) await this.#visit(namespace, "default", site, true);
@@ -125,7 +124,9 @@ class Discovery {
     }
     const isSingle = typeof main === "function" || !isPlain(main) || "execute" in main;
     const exports = { ...inside(site, "default"), names: [] };
-    const members = Object.keys(main).filter((name) => name !== "default").sort();
+    const members = Object.keys(main)
+      .filter((name) => name !== "default")
+      .sort();
     if (Object.hasOwn(main, "default")) members.push("default");
     for (const name of members) await this.#visit(main, name, exports, !("execute" in main));
     if (isSingle) await this.#visit(namespace, "default", site, true);
@@ -134,7 +135,7 @@ class Discovery {
   /** @param {Site} site */
   #isLikely({ names }) {
     const name = names.at(-1) ?? "";
-    return /tool|^default$/i.test(name) || this.#declared.includes(name);
+    return /tools?$|^default$/i.test(name) || this.#declared.includes(name);
   }
 
   /** Each hang shortens the wait for the next. @param {Site} site @param {() => unknown} action */
@@ -161,7 +162,9 @@ class Discovery {
     try {
       const property = Object.getOwnPropertyDescriptor(owner, member);
       const isInert = property && "value" in property && !(property.value instanceof Promise);
-      const value = isInert ? property.value : await this.#guard(site, () => memberOf(owner, member));
+      const value = isInert
+        ? property.value
+        : await this.#guard(site, () => memberOf(owner, member));
       await this.#examine(value, owner, site, mayCall, seen);
     } catch (error) {
       if (parent.names.length === 0 || error instanceof Stuck) this.#complain(site, error);

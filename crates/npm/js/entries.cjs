@@ -88,7 +88,8 @@ function entriesOf(folder) {
   const entries = rootFile && (root || !hasSubpaths) ? [{ subpath: ".", file: rootFile }] : [];
 
   // Importing a command would run it.
-  const commands = typeof manifest.bin === "string" ? [manifest.bin] : Object.values(manifest.bin ?? {});
+  const commands =
+    typeof manifest.bin === "string" ? [manifest.bin] : Object.values(manifest.bin ?? {});
   const taken = new Set([entries[0]?.file, ...commands.map((file) => path.normalize(file))]);
   for (const [subpath, target] of Object.entries(subpaths)) {
     const candidates = targets(target);

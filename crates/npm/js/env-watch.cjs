@@ -8,7 +8,8 @@ const { messageOf } = require("./report.cjs");
 const KEY_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|PAT|DSN)(_ID)?$/;
 /** Read by Node itself, or by most libraries, whatever the tool does. */
 const AMBIENT = /^(NODE_|UV_|WATCH_REPORT|DEBUG$|CI$|TERM|TZ$|LANG$|LC_|\w*COLOR)|_PROXY$/;
-const BLAMES_KEY = /api[ _-]?key|\b(access|auth|api|bearer)[ _-]?token|credential|\b(key|token|secret) (is )?(required|missing|not set)|(missing|no) (key|token|secret)/i;
+const BLAMES_KEY =
+  /api[ _-]?key|\b(access|auth|api|bearer)[ _-]?token|credential|\b(key|token|secret) (is )?(required|missing|not set)|(missing|no) (key|token|secret)/i;
 
 const realEnv = process.env;
 /** @type {Set<string> | null} */

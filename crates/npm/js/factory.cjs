@@ -22,13 +22,18 @@ const KEY_PARAMETER = /\b(api_?key|key|(api|access|auth)?_?token)\b/i;
 async function tryFactory(factory, owner, keyName, guard) {
   const source = Function.prototype.toString.call(factory);
   const construct = /^class\b/.test(source) || undefined;
-  const match = FIRST_PARAMETER.exec(construct ? source.slice(source.indexOf("constructor(")) : source);
+  const match = FIRST_PARAMETER.exec(
+    construct ? source.slice(source.indexOf("constructor(")) : source,
+  );
   const parameter = match?.[1] ?? match?.[2] ?? "";
 
   /** @param {FactoryStep} step @param {string[]} keys */
   const attempt = async (step, keys) => {
     const make = () => guard(() => callFactory(factory, step, owner));
-    const outcome = keys.length > 0 ? { ...(await watch(make, keys)), required: keys } : await withNeededEnv(make);
+    const outcome =
+      keys.length > 0
+        ? { ...(await watch(make, keys)), required: keys }
+        : await withNeededEnv(make);
     if (outcome.error instanceof Stuck) throw outcome.error;
     return { ...outcome, step, product: outcome.value };
   };

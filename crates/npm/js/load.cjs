@@ -47,6 +47,55 @@ class Place {
     module._compile("module.exports = (name, options) => import(name, options)", this.filename);
     return module.exports;
   }
+
+  /** @param {string} name what this module imports, but the bundler could not find */
+  importUnbundled(name) {
+    try {
+      return this.require(name);
+    } catch (/** @type {Foreign} */ error) {
+      if (error?.code === "MODULE_NOT_FOUND") error.code = "ERR_MODULE_NOT_FOUND";
+      throw error;
+    }
+  }
+
+  /**
+   * Runs a module that was set aside from the bundle: see sloppy.cjs.
+   * @param {Function} body
+   * @param {object} module
+   * @param {object} exports
+   * @param {Record<string, () => unknown>} bundled the modules that it requires by name
+   */
+  run(body, module, exports, bundled) {
+    /** @param {string} name */
+    const load = (name) => (Object.hasOwn(bundled, name) ? bundled[name]() : this.require(name));
+    /** @param {string} name @param {{paths?: string[]}} [options] */
+    const resolve = (name, options) => this.require.resolve(name, options);
+    const { filename, dirname } = this;
+    Object.assign(load, { resolve, cache: require.cache });
+    Object.assign(module, { id: filename, filename, path: dirname, parent: {}, require: load });
+    body.call(exports, exports, load, module, filename, dirname);
+  }
+}
+
+/**
+ * Replaces the bundler's wrapper, which hands out the half-made exports of a module that threw.
+ * @param {(exports: object, module: object, self: object) => void} body
+ * @returns {() => unknown} the module's `require`
+ */
+function commonJs(body) {
+  /** @type {{exports: object} | undefined} */
+  let module;
+  return () => {
+    if (module) return module.exports;
+    module = { exports: {} };
+    try {
+      body(module.exports, module, module.exports);
+      return module.exports;
+    } catch (error) {
+      module = undefined;
+      throw error;
+    }
+  };
 }
 
 class Package {
@@ -106,6 +155,7 @@ class Package {
     const places = {};
     const host = {
       entries: {},
+      commonJs,
       /** @param {string} path relative to the root, which may have moved since the build */
       place: (path) => (places[path] ??= new Place(`${root}/${path}`)),
     };
@@ -129,4 +179,4 @@ function openedPackage() {
   return opened;
 }
 
-module.exports = { BUNDLE_FILE, Package, openPackage, openedPackage };
+module.exports = { BUNDLE_FILE, openPackage, openedPackage };

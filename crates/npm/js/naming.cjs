@@ -94,7 +94,8 @@ function nameTools(candidates, declared, broken) {
   }
   const missing = [];
   for (const entry of declared) {
-    const isFound = taken.has(entry.name) || candidates.some(({ names }) => names[0] === entry.name);
+    const isFound =
+      taken.has(entry.name) || candidates.some(({ names }) => names[0] === entry.name);
     if (isFound || broken.includes(entry.name)) continue;
     const tool = entry.name.includes("::") ? undefined : closestTool(tools, entry.name);
     if (tool) {

@@ -37,11 +37,7 @@ export interface CallRequest {
 }
 
 export type Request =
-  | BundleRequest
-  | DescribeRequest
-  | CallRequest
-  | { op: "rehearse" }
-  | { op: "codeCache" };
+  BundleRequest | DescribeRequest | CallRequest | { op: "rehearse" } | { op: "codeCache" };
 
 /** How to call a factory. `key` names the variable that holds its key. */
 export interface FactoryStep {
@@ -83,6 +79,15 @@ export interface Problem {
 export interface Entry {
   subpath: string;
   file: string;
+}
+
+/** The source map of the part of a bundle that starts at `firstLine`, counted from 0. */
+export interface BundleMap {
+  firstLine: number;
+  version: number;
+  sources: (string | null)[];
+  names: string[];
+  mappings: string;
 }
 
 export type Validator = (input: unknown) => Promise<unknown>;

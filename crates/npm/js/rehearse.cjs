@@ -21,7 +21,9 @@ function inputFor({ healthCheck, inputSchema }) {
 
 /** @param {import("./protocol").Foreign} result @returns {unknown} the error it returned, if any */
 function returnedError(result) {
-  return result?.error === true || result?.success === false ? (result.message ?? result.error) : result?.error;
+  return result?.error === true || result?.success === false
+    ? (result.message ?? result.error)
+    : result?.error;
 }
 
 async function rehearse() {
@@ -37,7 +39,9 @@ async function rehearse() {
     // One tool that waits on the network must leave time for the rest.
     const waitMs = Math.max(1, index === described.length - 1 ? waitLeft : waitLeft / 2);
     const action = async () => JSON.parse(encode(await run(tool, inputFor(tool))));
-    const { failed, error, value, unset } = await watch(() => guarded(action, BUSY_LIMIT_MS, waitMs));
+    const { failed, error, value, unset } = await watch(() =>
+      guarded(action, BUSY_LIMIT_MS, waitMs),
+    );
     if (error instanceof Stuck) {
       waitLeft -= waitMs;
       continue;

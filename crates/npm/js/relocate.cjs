@@ -105,7 +105,11 @@ function findUses(program) {
     }
     const declarations = node.params ?? (Array.isArray(node.body) ? node.body : undefined);
     const shadowed = Array.isArray(declarations)
-      ? outer.concat(declarations.flatMap(declaredBy).filter((name) => name === "module" || VARIABLES.includes(name)))
+      ? outer.concat(
+          declarations
+            .flatMap(declaredBy)
+            .filter((name) => name === "module" || VARIABLES.includes(name)),
+        )
       : outer;
     for (const [childField, child] of childrenOf(node)) visit(child, node, childField, shadowed);
   };

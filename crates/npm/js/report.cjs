@@ -8,6 +8,8 @@ const { inspect, stripVTControlCharacters } = require("node:util");
 const MAX_MESSAGE_LENGTH = 8000;
 const MAX_ISSUES = 20;
 const MAX_CAUSES = 4;
+/** The start of an installed file's path, which means nothing outside the sandbox. */
+const STORE_PATH = /(file:\/\/)?\/[\w./@+-]{0,300}\/\.pnpm\/[^/\s]+\/node_modules\//g;
 
 /** @param {Foreign} error */
 function ownMessage(error) {
@@ -59,9 +61,10 @@ function stackOf(error) {
   }
 }
 
-/** @param {import("./call.cjs").Failure} failure */
+/** @param {InstanceType<typeof import("./call.cjs").Failure>} failure */
 function report({ kind, cause, fatal }) {
-  return { kind, message: messageOf(cause), stack: stackOf(cause), fatal: fatal || undefined };
+  const message = messageOf(cause).replace(STORE_PATH, "");
+  return { kind, message, stack: stackOf(cause), fatal: fatal || undefined };
 }
 
 module.exports = { explainRefusal, messageOf, report };

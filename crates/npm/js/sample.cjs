@@ -43,7 +43,10 @@ function sampleOf(schema, root = schema, name = "", depth = 0) {
     case "object":
       return Object.fromEntries(
         Object.entries(schema.properties ?? {})
-          .filter(([key, part]) => schema.required?.includes?.(key) || part?.examples || part?.default !== undefined)
+          .filter(
+            ([key, part]) =>
+              schema.required?.includes?.(key) || part?.examples || part?.default !== undefined,
+          )
           .map(([key, part]) => [key, nested(part, key)]),
       );
     case "array": {
@@ -53,14 +56,19 @@ function sampleOf(schema, root = schema, name = "", depth = 0) {
     }
     case "integer":
     case "number":
-      return Math.min(Math.max(1, schema.minimum ?? (schema.exclusiveMinimum ?? 0) + 1), schema.maximum ?? Infinity);
+      return Math.min(
+        Math.max(1, schema.minimum ?? (schema.exclusiveMinimum ?? 0) + 1),
+        schema.maximum ?? Infinity,
+      );
     case "boolean":
       return true;
     case "null":
       return null;
     default: {
       const text = FORMATS[schema.format ?? (/ur[li]s?$/i.test(name) ? "uri" : "")] ?? "test";
-      return text.padEnd(Math.min(schema.minLength ?? 0, MAX_LENGTH), "t").slice(0, schema.maxLength);
+      return text
+        .padEnd(Math.min(schema.minLength ?? 0, MAX_LENGTH), "t")
+        .slice(0, schema.maxLength);
     }
   }
 }

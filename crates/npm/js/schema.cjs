@@ -89,7 +89,11 @@ function convert(schema, side, libraries) {
  */
 async function toJsonSchema(schema, side, libraries) {
   const converted = await convert(schema, side, libraries);
-  const members = [converted, ...Object.values(converted ?? {}), ...Object.values(converted?.properties ?? {})];
+  const members = [
+    converted,
+    ...Object.values(converted ?? {}),
+    ...Object.values(converted?.properties ?? {}),
+  ];
   if (members.slice(1).some((member) => member?._zod || member?._def) || converted?._def) {
     throw new Error("it mixes zod schemas into a plain object: wrap them in z.object()");
   }
@@ -98,8 +102,11 @@ async function toJsonSchema(schema, side, libraries) {
     throw new Error("it is not a zod schema, a Standard Schema or a JSON Schema object");
   }
   // An author may well write `{}` or `z.any()` for a tool that takes anything.
-  const isOpen = ["any", "unknown", "ZodAny", "ZodUnknown"].includes(schema._zod?.def.type ?? schema._def?.typeName);
-  if (isOpen || Object.keys(json).length === 0) return side === "input" ? { type: "object", ...json } : json;
+  const isOpen = ["any", "unknown", "ZodAny", "ZodUnknown"].includes(
+    schema._zod?.def.type ?? schema._def?.typeName,
+  );
+  if (isOpen || Object.keys(json).length === 0)
+    return side === "input" ? { type: "object", ...json } : json;
   if (!KEYWORDS.some((keyword) => keyword in json)) throw new Error("it says nothing of its type");
   return json;
 }

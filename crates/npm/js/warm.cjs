@@ -4,7 +4,19 @@
 const { call } = require("./call.cjs");
 
 /** Builtins that small packages often import, and that cost little memory. */
-const BUILTINS = ["buffer", "crypto", "events", "module", "net", "os", "path", "process", "stream", "url", "util"];
+const BUILTINS = [
+  "buffer",
+  "crypto",
+  "events",
+  "module",
+  "net",
+  "os",
+  "path",
+  "process",
+  "stream",
+  "url",
+  "util",
+];
 
 async function warm() {
   for (const name of BUILTINS) require(`node:${name}`);
