@@ -88,7 +88,11 @@ function placesPlugin(source) {
       }
       const isStatic = kind === "import-statement";
       if (!importer || importer === ENTRY || (isStatic && specifier.startsWith("."))) return null;
-      const resolved = await this.resolve(specifier, importer, { kind });
+      let resolved = await this.resolve(specifier, importer, { kind });
+      if (!resolved && TYPESCRIPT.test(importer) && importer.startsWith(`${source.folder}/`)) {
+        // A tsconfig's `paths` apply only to importers outside node_modules.
+        resolved = await this.resolve(specifier, `${source.root}/index.ts`, { kind });
+      }
       if (resolved && !resolved.external) return resolved;
       // Often an optional dependency. Node throws its own error if the code really gets there.
       const place = placeOf(importer);

@@ -1,4 +1,4 @@
-// The smallest bundle there can be, in the form that bundle.cjs writes. A spare practises on it.
+// The smallest bundle there can be, for a spare to practise on.
 "use strict";
 
 /** @param {import("./protocol").Foreign} host */

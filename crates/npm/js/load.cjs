@@ -98,6 +98,11 @@ function commonJs(body) {
   };
 }
 
+const hooks = {
+  /** @type {(source: string) => (name: string) => unknown} gives the bundle its `require` */
+  beforeBundle: () => require,
+};
+
 class Package {
   /** @type {Script | undefined} */
   #script;
@@ -147,7 +152,8 @@ class Package {
   /** @param {string} filename */
   async #evaluate(filename) {
     const { root, codeCache } = this.installed;
-    this.#script ??= new Script(readFileSync(filename, "utf8"), {
+    const source = readFileSync(filename, "utf8");
+    this.#script ??= new Script(source, {
       filename,
       cachedData: codeCache ? readFileSync(codeCache) : undefined,
     });
@@ -159,7 +165,7 @@ class Package {
       /** @param {string} path relative to the root, which may have moved since the build */
       place: (path) => (places[path] ??= new Place(`${root}/${path}`)),
     };
-    await this.#script.runInThisContext({ displayErrors: false })(host, require);
+    await this.#script.runInThisContext({ displayErrors: false })(host, hooks.beforeBundle(source));
     return host.entries;
   }
 }
@@ -179,4 +185,4 @@ function openedPackage() {
   return opened;
 }
 
-module.exports = { BUNDLE_FILE, openPackage, openedPackage };
+module.exports = { BUNDLE_FILE, hooks, openPackage, openedPackage };

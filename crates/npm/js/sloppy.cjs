@@ -10,7 +10,8 @@ const { placeExpression } = require("./relocate.cjs");
 
 const PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 const FIXED_REQUIRE = /(?<![\w$.])require\((["'`])([\w@./:~#-]+)\1\)/g;
-const CODEGEN = { removeWhitespace: true, asciiOnly: true };
+/** Not `asciiOnly`: that changes the `source` of regular expressions. */
+const CODEGEN = { removeWhitespace: true };
 
 /** Lets through few modules but sloppy ones, so that few cross from the bundler to here. */
 const MAY_BE_SLOPPY = {

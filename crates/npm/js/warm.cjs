@@ -2,12 +2,15 @@
 "use strict";
 
 const { call } = require("./call.cjs");
+const { hooks } = require("./load.cjs");
+const { quickRegexps } = require("./quick-regexps.cjs");
 
 /** Builtins that small packages often import, and that cost little memory. */
 const BUILTINS = [
   "buffer",
   "crypto",
   "events",
+  "fs",
   "module",
   "net",
   "os",
@@ -23,6 +26,11 @@ async function warm() {
   // Node sets these up on first use.
   void [process.stdout, process.stderr, new AbortController().signal, performance.now()];
   new TextDecoder().decode(new TextEncoder().encode("warm"));
+  // V8 loads its time zone and Unicode tables on first use.
+  new Date(0)
+    .toString()
+    .normalize("NFKD")
+    .replace(/[\p{L}\p{N}\p{P}\p{S}]+?\b/giu, "");
   clearTimeout(setTimeout(() => {}, 1));
 
   const request = JSON.stringify({
@@ -37,6 +45,7 @@ async function warm() {
     await call(JSON.parse(request));
     await new Promise(setImmediate);
   }
+  hooks.beforeBundle = quickRegexps(BUILTINS);
 }
 
 module.exports = { warm };
