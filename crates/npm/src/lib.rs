@@ -1,0 +1,81 @@
+//! Gets Node; installs, bundles, describes and runs npm tools.
+
+mod build;
+mod cache;
+mod install;
+mod machine;
+mod node;
+mod pool;
+mod review;
+mod scaffold;
+mod self_test;
+mod settings;
+mod source;
+mod worker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use build::{Build, Problem};
+pub use install::{Installed, LocalPackage, Recipe, Request};
+pub use machine::Checkup;
+pub use review::{Finding, Severity};
+pub use scaffold::scaffold;
+pub use settings::{NodeSettings, PoolSettings, SandboxSettings};
+pub use source::RecipeStore;
+use tokio::sync::OnceCell;
+use toolyard_types::{ContentHash, Limits, Progress, Result};
+
+pub struct Config {
+    pub cache: PathBuf,
+    /// Folders that no tool may see, besides the cache.
+    pub hidden: Vec<PathBuf>,
+    /// The program that launches sandboxes.
+    pub launcher: PathBuf,
+    pub limits: Limits,
+    pub node: NodeSettings,
+    pub pool: PoolSettings,
+    pub sandbox: SandboxSettings,
+}
+
+/// Everything about npm tools on this machine. Dropping it stops all workers.
+pub struct Npm {
+    config: Config,
+    cache: cache::Cache,
+    machine: OnceCell<Arc<machine::Machine>>,
+    pool: Arc<pool::Pool>,
+}
+
+impl Npm {
+    pub fn new(config: Config) -> Result<Arc<Self>> {
+        let cache = cache::Cache::open(&config.cache)?;
+        let pool = pool::Pool::new(config.pool, config.limits);
+        Ok(Arc::new(Self { config, cache, machine: OnceCell::new(), pool }))
+    }
+
+    /// Node and the sandbox, found and tested on first use.
+    async fn machine(&self, progress: &dyn Progress) -> Result<&Arc<machine::Machine>> {
+        let prepare = || async { machine::Machine::prepare(&self.config, &self.cache, progress).await.map(Arc::new) };
+        self.machine.get_or_try_init(prepare).await
+    }
+
+    /// Boots one worker for a call that is about to come, if that needs no setting up.
+    pub async fn boot_ahead(&self) {
+        if let Some(machine) = machine::Machine::remembered(&self.config, &self.cache).map(Arc::new)
+            && self.machine.set(machine.clone()).is_ok()
+        {
+            self.pool.boot_ahead(&machine).await;
+        }
+    }
+
+    /// Fills the pool of spares, and keeps it full from now on. For processes that serve many calls.
+    pub async fn keep_spares(&self, progress: &dyn Progress) -> Result<()> {
+        self.pool.keep_spares(self.machine(progress).await?).await
+    }
+
+    /// Stops a version's idle workers and frees its disk space. It is rebuilt if anyone calls it again.
+    pub fn discard(&self, version: &ContentHash) {
+        self.pool.retire(version);
+        self.cache.discard(version);
+    }
+}

@@ -1,0 +1,220 @@
+//! One sandboxed Node process, which answers one request at a time under the limits.
+
+mod log;
+pub(crate) mod protocol;
+
+use std::io::ErrorKind::WouldBlock;
+use std::time::Duration;
+
+use log::Log;
+use protocol::{Failure, FailureKind, Reply, Request};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::time::{Instant, sleep, sleep_until};
+use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Usage};
+use toolyard_types::{Context, Error, ErrorKind, Limit, Limits, Result, text};
+
+use crate::machine::Machine;
+
+/// How often a busy worker is measured. It can fill some tens of megabytes in that time.
+const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+/// Room in a reply for all but the tool's output.
+const ENVELOPE_BYTES: u64 = 64 * 1024;
+
+pub(crate) struct Worker {
+    process: Process,
+    channel: UnixStream,
+    log: Log,
+    limits: Limits,
+    /// False from the start of a request until its answer shows that the worker is sound.
+    is_reusable: bool,
+    /// It has used so much scratch space that the next call might fail for this one's files.
+    is_cluttered: bool,
+}
+
+impl Worker {
+    /// Starts a worker, and does not wait for Node to boot.
+    pub async fn start(machine: &Machine, limits: &Limits, paths: Vec<Shown>) -> Result<Self> {
+        Self::start_with(machine, limits, paths, None).await
+    }
+
+    /// Starts a worker, and waits until it has warmed itself.
+    pub async fn start_spare(machine: &Machine, limits: &Limits) -> Result<Self> {
+        let mut worker = Self::start_with(machine, limits, Vec::new(), Some("spare")).await?;
+        worker.exchange::<String>(&[], Duration::from_secs(60)).await?;
+        Ok(worker)
+    }
+
+    async fn start_with(machine: &Machine, limits: &Limits, paths: Vec<Shown>, role: Option<&str>) -> Result<Self> {
+        let mut spec = machine.node_spec(limits, paths);
+        spec.args = serde_json::from_str(include_str!("../../js/flags.json")).cannot("read Node's flags")?;
+        spec.args.push(machine.runtime.join("worker.cjs").display().to_string());
+        spec.args.extend(role.map(str::to_owned));
+        let (process, streams) = machine.sandbox.spawn(spec).await?;
+        let log = Log::new(streams.output);
+        Ok(Self { process, channel: streams.channel, log, limits: *limits, is_reusable: true, is_cluttered: false })
+    }
+
+    pub async fn attach(&mut self, paths: Vec<Shown>) -> Result<()> {
+        self.process.attach(paths).await
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&mut self, request: &Request<'_>, time: Duration) -> Result<T> {
+        let mut line = serde_json::to_vec(request).cannot("write to a worker")?;
+        line.push(b'\n');
+        self.exchange(&line, time).await
+    }
+
+    /// What it has printed since this was last called.
+    pub fn take_log(&mut self) -> String {
+        self.log.take()
+    }
+
+    /// Whether it is alive, sound, and has said nothing unasked.
+    pub fn is_ready(&self) -> bool {
+        self.is_reusable
+            && !self.is_cluttered
+            && self.channel.try_read(&mut [0]).is_err_and(|error| error.kind() == WouldBlock)
+    }
+
+    /// Measures it, and fails if it has passed a limit.
+    pub fn watch(&mut self) -> Result<Usage> {
+        let usage = self.process.usage();
+        self.is_cluttered = usage.scratch_bytes > self.limits.scratch.as_u64() / 2;
+        let passed = [
+            (usage.memory_bytes > self.limits.memory.as_u64(), Limit::Memory),
+            (usage.threads > self.limits.processes, Limit::Processes),
+            (usage.scratch_bytes >= self.limits.scratch.as_u64(), Limit::Scratch),
+        ];
+        passed
+            .into_iter()
+            .find(|(is_passed, _)| *is_passed)
+            .map_or(Ok(usage), |(_, limit)| Err(self.limits.exceeded(limit)))
+    }
+
+    async fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], time: Duration) -> Result<T> {
+        self.is_reusable = false;
+        let line = self.send_and_receive(request, time).await?;
+        let reply = serde_json::from_slice(&line)
+            .map_err(|fault| ErrorKind::Tool.error(format!("the tool's worker sent a garbled reply: {fault}")))?;
+        match reply {
+            Reply::Ok(value) => {
+                self.is_reusable = true;
+                Ok(value)
+            }
+            Reply::Error(failure) => Err(self.explain(failure)),
+        }
+    }
+
+    async fn send_and_receive(&mut self, mut unsent: &[u8], time: Duration) -> Result<Vec<u8>> {
+        let started = Instant::now();
+        let mut next_watch = std::pin::pin!(sleep_until(started + WATCH_INTERVAL));
+        let mut line = Vec::with_capacity(1024);
+        loop {
+            let (mut reader, mut writer) = self.channel.split();
+            tokio::select! {
+                biased;
+                () = &mut next_watch => {
+                    let watch_started = Instant::now();
+                    self.watch()?;
+                    if started.elapsed() > time {
+                        return Err(Limits { time, ..self.limits }.exceeded(Limit::Time));
+                    }
+                    // Measuring many processes or files never takes more than a tenth of a core.
+                    next_watch.as_mut().reset(Instant::now() + WATCH_INTERVAL.max(10 * watch_started.elapsed()));
+                }
+                sent = writer.write(unsent), if !unsent.is_empty() => match sent {
+                    Ok(length) => unsent = &unsent[length..],
+                    Err(_) => return Err(self.explain_death().await),
+                },
+                received = reader.read_buf(&mut line) => match received {
+                    Ok(0) | Err(_) => return Err(self.explain_death().await),
+                    Ok(_) if line.len() as u64 > self.limits.output.as_u64() + ENVELOPE_BYTES => {
+                        return Err(self.limits.exceeded(Limit::Output));
+                    }
+                    Ok(_) if line.ends_with(b"\n") => return Ok(line),
+                    Ok(_) => {}
+                },
+                _ = self.log.follow() => {}
+            }
+        }
+    }
+
+    fn explain(&mut self, failure: Failure) -> Error {
+        let kind = match failure.kind {
+            FailureKind::Input => ErrorKind::InvalidInput,
+            FailureKind::Load => ErrorKind::Package,
+            FailureKind::OutputSize => return self.limits.exceeded(Limit::Output),
+            FailureKind::Tool => ErrorKind::Tool,
+        };
+        let stack = text::head(&failure.stack.unwrap_or_default(), 8000);
+        let message = text::head(&failure.message, 4000);
+        if kind != ErrorKind::InvalidInput {
+            // The kernel enforces some limits by refusing, which the tool reports in its own words.
+            let limit_error =
+                self.watch().err().or_else(|| limit_named_by(&message).map(|limit| self.limits.exceeded(limit)));
+            if let Some(error) = limit_error {
+                return error.detail(format!("{message}\n{stack}"));
+            }
+        }
+        self.is_reusable = !failure.fatal && kind != ErrorKind::Package;
+        kind.error(message).detail(stack)
+    }
+
+    async fn explain_death(&mut self) -> Error {
+        let exit = tokio::select! {
+            exit = self.process.wait() => exit,
+            () = sleep(Duration::from_secs(2)) => return ErrorKind::Tool.error("the tool closed its worker's channel"),
+        };
+        match (exit, limit_named_by(&self.log.peek_tail())) {
+            (Err(error), _) => error,
+            (Ok(_), Some(limit)) => self.limits.exceeded(limit),
+            (Ok(exit), None) => {
+                ErrorKind::Tool.error(format!("the tool's process ended with {exit} before it answered"))
+            }
+        }
+    }
+}
+
+fn limit_named_by(message: &str) -> Option<Limit> {
+    const SIGNS: &[(&str, Limit)] = &[
+        ("ENOSPC: no space left", Limit::Scratch),
+        ("EFBIG: file too large", Limit::Scratch),
+        ("Array buffer allocation failed", Limit::Memory),
+        ("heap out of memory", Limit::Memory),
+        ("process out of memory", Limit::Memory),
+        ("std::bad_alloc", Limit::Memory),
+        ("Cannot fork", Limit::Processes),
+        ("fork: Resource temporarily unavailable", Limit::Processes),
+    ];
+    let is_refused_fork = message.contains("spawn") && message.contains("EAGAIN");
+    SIGNS
+        .iter()
+        .find(|(sign, _)| message.contains(sign))
+        .map(|(_, limit)| *limit)
+        .or(is_refused_fork.then_some(Limit::Processes))
+}
+
+/// Runs a program that takes no requests, and returns how it ended and what it printed.
+pub(crate) async fn run_to_end(
+    sandbox: &Sandbox,
+    spec: Spec,
+    time: Duration,
+    mut on_output: impl FnMut(&[u8]),
+) -> Result<(Exit, String)> {
+    let program = spec.program.file_name().unwrap_or_default().display().to_string();
+    let (mut process, streams) = sandbox.spawn(spec).await?;
+    let mut log = Log::new(streams.output);
+    let mut deadline = std::pin::pin!(sleep(time));
+    loop {
+        tokio::select! {
+            exit = process.wait() => return Ok((exit?, log.take())),
+            output = log.follow() => on_output(&output),
+            () = &mut deadline => {
+                let message = format!("{program} did not finish in {}", humantime::format_duration(time));
+                return Err(ErrorKind::System.error(message).detail(text::tail(&log.take(), 10)));
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Where state, cache and settings are.
+
+use std::env;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toolyard_npm::{Config, Npm};
+use toolyard_sandbox::Sandbox;
+use toolyard_store::Location;
+use toolyard_types::{Context, ErrorKind, Result};
+
+use crate::Settings;
+
+pub struct Home {
+    /// Canonical.
+    pub folder: PathBuf,
+    pub cache: PathBuf,
+    pub database: Location,
+    pub settings: Settings,
+    /// The program that launches sandboxes.
+    pub launcher: PathBuf,
+}
+
+impl Home {
+    pub fn from_env() -> Result<Self> {
+        let folder = folder_from("TOOLYARD_HOME", dirs::data_dir())?;
+        let mut home = Self::at(&folder, &folder_from("TOOLYARD_CACHE", dirs::cache_dir())?)?;
+        if let Some(url) = env::var("TOOLYARD_DATABASE_URL").ok().filter(|url| !url.is_empty()) {
+            if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+                let error = ErrorKind::Usage.error("TOOLYARD_DATABASE_URL is not a postgres:// URL");
+                return Err(error.hint("unset it to use SQLite in TOOLYARD_HOME"));
+            }
+            home.database = Location::Postgres(url);
+        }
+        Ok(home)
+    }
+
+    pub fn at(folder: &Path, cache: &Path) -> Result<Self> {
+        let opened = DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| folder.canonicalize());
+        let folder = (opened.cannot(format_args!("use {} as the home", folder.display())))
+            .map_err(|error| error.hint("set TOOLYARD_HOME to a folder that you can write"))?;
+        Ok(Self {
+            cache: cache.to_owned(),
+            database: Location::Sqlite(folder.join("toolyard.db")),
+            settings: Settings::read(&folder.join("toolyard.toml"))?,
+            launcher: Sandbox::own_binary()?,
+            folder,
+        })
+    }
+
+    pub fn npm(&self) -> Result<Arc<Npm>> {
+        let Settings { limits, mut node, pool, sandbox, .. } = self.settings.clone();
+        node.path = node.path.map(|path| self.folder.join(path));
+        let (cache, launcher) = (self.cache.clone(), self.launcher.clone());
+        Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, node, pool, sandbox })
+    }
+}
+
+fn folder_from(variable: &str, platform_folder: Option<PathBuf>) -> Result<PathBuf> {
+    let named = env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    named
+        .or(platform_folder.map(|folder| folder.join("toolyard")))
+        .ok_or_else(|| ErrorKind::Usage.error("this user has no home folder").hint(format!("set {variable}")))
+}

@@ -1,0 +1,102 @@
+//! Writes run records in batches, so that no call waits for the disk.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use toolyard_store::{Run, Store};
+use toolyard_types::Result;
+
+const BATCH_DELAY: Duration = Duration::from_millis(200);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(60 * 60);
+/// Past this, calls wait for the database, which bounds memory.
+const MAX_WAITING: usize = 4096;
+
+pub(crate) struct Recorder(Arc<Shared>);
+
+struct Shared {
+    store: Arc<Store>,
+    waiting: Mutex<Vec<Run>>,
+    /// Held while a batch is written, so that a flush also waits for one under way.
+    writing: tokio::sync::Mutex<()>,
+    wake: Arc<Notify>,
+}
+
+impl Recorder {
+    pub fn start(store: Arc<Store>, keep: Duration) -> Self {
+        let shared =
+            Arc::new(Shared { store, waiting: Mutex::default(), writing: Default::default(), wake: Arc::default() });
+        tokio::spawn(write_for_ever(Arc::downgrade(&shared), shared.wake.clone()));
+        tokio::spawn(prune_for_ever(Arc::downgrade(&shared.store), keep));
+        Self(shared)
+    }
+
+    pub async fn record(&self, run: Run) {
+        let waiting = {
+            let mut waiting = self.0.waiting.lock();
+            waiting.push(run);
+            waiting.len()
+        };
+        if waiting == 1 {
+            self.0.wake.notify_one();
+        } else if waiting > MAX_WAITING {
+            self.0.flush_or_warn().await;
+        }
+    }
+
+    pub async fn flush(&self) -> Result<()> {
+        self.0.flush().await
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.0.wake.notify_one();
+    }
+}
+
+impl Shared {
+    async fn flush(&self) -> Result<()> {
+        let _writing = self.writing.lock().await;
+        let batch = std::mem::take(&mut *self.waiting.lock());
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let written = self.store.add_runs(&batch).await;
+        // A database that is away for a moment loses nothing.
+        if written.is_err() && batch.len() < MAX_WAITING {
+            self.waiting.lock().extend(batch);
+            self.wake.notify_one();
+        }
+        written
+    }
+
+    async fn flush_or_warn(&self) {
+        if let Err(error) = self.flush().await {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {
+    loop {
+        wake.notified().await;
+        tokio::time::sleep(BATCH_DELAY).await;
+        let Some(shared) = shared.upgrade() else { return };
+        shared.flush_or_warn().await;
+    }
+}
+
+/// The first round also opens the records' connection, while the first call's worker boots.
+async fn prune_for_ever(store: Weak<Store>, keep: Duration) {
+    while let Some(store) = store.upgrade() {
+        let oldest =
+            chrono::TimeDelta::from_std(keep).ok().and_then(|keep| chrono::Utc::now().checked_sub_signed(keep));
+        if let Err(error) = store.remove_runs_before(oldest.unwrap_or_default()).await {
+            tracing::warn!("{error}");
+        }
+        drop(store);
+        tokio::time::sleep(PRUNE_INTERVAL).await;
+    }
+}

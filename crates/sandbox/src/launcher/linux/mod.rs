@@ -1,0 +1,157 @@
+//! Confinement on Linux, with or without namespaces.
+
+mod identity;
+mod landlock;
+mod mounts;
+mod namespaces;
+mod seccomp;
+mod system_paths;
+
+use std::convert::Infallible;
+use std::io::{PipeWriter, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use identity::Identity;
+use rustix::event::{PollFd, PollFlags};
+use rustix::process::{Pid, PidfdFlags, Resource, Signal, WaitOptions, WaitStatus};
+use toolyard_types::{Context, ErrorKind, Result};
+
+use super::{CHANNEL, Control, ScratchFolder, limit};
+use crate::control::{Attach, Launch, Report};
+use crate::{Exit, Method, usage};
+
+/// Address space that a runtime reserves as writable and never touches.
+const RESERVED_BYTES: u64 = 1 << 30;
+/// The kernel stops forks a little past the budget, so that Toolyard can see it passed.
+const SPARE_THREADS: u64 = 8;
+const MAX_OPEN_FILES: u64 = 4096;
+
+pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
+    close_inherited_descriptors();
+    let identity = Identity::choose(launch)?;
+    if launch.method == Method::Namespaces {
+        let init = namespaces::start(launch, &identity)?;
+        let supervised = supervise(init, launch, control);
+        // The kernel takes the whole namespace down with its first process.
+        let _ = rustix::process::kill_process(init, Signal::KILL);
+        let exit = wait_for(init);
+        return supervised.map(|()| exit);
+    }
+    let scratch = ScratchFolder::create(&launch.scratch)?;
+    // Orphans become our children, and so stay in the tree that is measured and killed.
+    rustix::process::set_child_subreaper(Some(Pid::INIT)).cannot("adopt orphans")?;
+    let program = start_child(|_| become_program(launch, &identity, &scratch.0))?;
+    let supervised = supervise(program, launch, control);
+    kill_descendants();
+    let exit = wait_for(program);
+    while rustix::process::wait(WaitOptions::empty()).is_ok() {
+        kill_descendants();
+    }
+    supervised.map(|()| exit)
+}
+
+/// Serves Toolyard until it lets go or `child` ends.
+fn supervise(child: Pid, launch: &Launch, control: &mut Control) -> Result<()> {
+    super::release_streams();
+    let child = rustix::process::pidfd_open(child, PidfdFlags::empty()).cannot("watch the program")?;
+    loop {
+        if !control.has_buffered_message() {
+            let socket = control.socket();
+            let mut events = [PollFd::new(&child, PollFlags::IN), PollFd::new(&socket, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| rustix::event::poll(&mut events, None)).cannot("wait for the program")?;
+            if !events[0].revents().is_empty() {
+                return Ok(());
+            }
+        }
+        let Some(attach) = control.receive::<Attach>() else { return Ok(()) };
+        if launch.method != Method::Namespaces {
+            return Err(ErrorKind::System.error("only a sandbox with namespaces can be shown more paths"));
+        }
+        namespaces::attach(&child, &attach.paths)?;
+        control.send(&Report::Attached);
+    }
+}
+
+/// Forks, and returns once the child has run its program, or has said why it could not.
+fn start_child(body: impl FnOnce(&mut Option<PipeWriter>) -> Result<Infallible>) -> Result<Pid> {
+    let (mut failure, report) = std::io::pipe().cannot("make a pipe")?;
+    let Some(child) = fork()? else {
+        let mut report = Some(report);
+        let Err(error) = body(&mut report);
+        let _ = report.map(|mut report| report.write_all(error.message.as_bytes()));
+        exit_child(127);
+    };
+    drop(report);
+    let mut cause = String::new();
+    failure.read_to_string(&mut cause).cannot("hear from the program")?;
+    if cause.is_empty() { Ok(child) } else { Err(ErrorKind::System.error(cause)) }
+}
+
+/// The child's id in the parent, and `None` in the child.
+fn fork() -> Result<Option<Pid>> {
+    // SAFETY: the launcher has one thread, so the child may go on running any code.
+    match unsafe { libc::fork() } {
+        -1 => Err(std::io::Error::last_os_error()).cannot("fork"),
+        child => Ok(Pid::from_raw(child)),
+    }
+}
+
+fn exit_child(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions, and runs none of the parent's clean-up.
+    unsafe { libc::_exit(code) }
+}
+
+fn become_program(launch: &Launch, identity: &Identity, scratch: &Path) -> Result<Infallible> {
+    let spec = &launch.spec;
+    let mut command = super::command(&spec.program, spec, scratch)?;
+    command.args(&spec.args);
+    let mut threads = spec.budget.threads + SPARE_THREADS;
+    if launch.method == Method::Landlock {
+        // OpenSSL gives up if it is denied its settings, though not if they are absent.
+        command.env("OPENSSL_CONF", "/dev/null");
+        // Outside a user namespace the kernel counts all of the user's threads.
+        threads = 2 * (threads + threads_on_machine());
+        if !spec.paths.iter().any(|shown| shown.writable) {
+            limit(Resource::Fsize, spec.budget.scratch_bytes).cannot("limit file sizes")?;
+        }
+    }
+    let rules = landlock::rules(launch, scratch)?;
+    identity.assume()?;
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL)).cannot("tie the program to its launcher")?;
+    limit(Resource::Nproc, threads).cannot("limit processes")?;
+    limit(Resource::Data, RESERVED_BYTES + 2 * spec.budget.memory_bytes).cannot("limit memory")?;
+    limit(Resource::Nofile, MAX_OPEN_FILES).cannot("limit open files")?;
+    limit(Resource::Core, 0).cannot("turn off core dumps")?;
+    landlock::enforce(rules, launch.method)?;
+    seccomp::enforce(launch)?;
+    Err(command.exec()).cannot(format_args!("run {}", spec.program.display()))
+}
+
+fn threads_on_machine() -> u64 {
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    load.split(['/', ' ']).nth(4).and_then(|threads| threads.parse().ok()).unwrap_or(4096)
+}
+
+/// Whatever started Toolyard may have left files open in it.
+fn close_inherited_descriptors() {
+    // SAFETY: the launcher has opened nothing above the channel yet.
+    unsafe { libc::syscall(libc::SYS_close_range, CHANNEL + 1, u32::MAX, 0) };
+}
+
+fn kill_descendants() {
+    for process in usage::descendants(std::process::id()).into_iter().filter_map(|id| Pid::from_raw(id as i32)) {
+        let _ = rustix::process::kill_process(process, Signal::KILL);
+    }
+}
+
+fn wait_for(child: Pid) -> Exit {
+    match rustix::process::waitpid(Some(child), WaitOptions::empty()) {
+        Ok(Some((_, status))) => Exit(exit_code(status)),
+        _ => Exit(1),
+    }
+}
+
+fn exit_code(status: WaitStatus) -> i32 {
+    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1)
+}

@@ -1,0 +1,99 @@
+//! What a confined process is given.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// A way to confine a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Linux namespaces, with Landlock and seccomp inside them.
+    Namespaces,
+    /// Landlock and seccomp alone, where Linux denies namespaces.
+    Landlock,
+    /// The sandbox of macOS.
+    Seatbelt,
+}
+
+impl Method {
+    /// The methods that this platform may have, strongest first.
+    pub const CANDIDATES: &[Self] =
+        if cfg!(target_os = "macos") { &[Self::Seatbelt] } else { &[Self::Namespaces, Self::Landlock] };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Namespaces => "namespaces",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "seatbelt",
+        }
+    }
+
+    /// Where it falls short of namespaces.
+    pub fn coarser_limits(self) -> Vec<&'static str> {
+        if self == Self::Namespaces {
+            return Vec::new();
+        }
+        vec![
+            "scratch space and processes are watched, not capped, so a tool can pass those limits for a moment",
+            "a tool can tell whether a file exists and how large it is, though it cannot read it",
+            "workers cannot be booted ahead, so each first call waits for Node to start",
+            "a tool's child processes can outlive Toolyard if its launcher is killed too",
+        ]
+    }
+
+    /// Whether a process that has started can be shown more paths.
+    pub fn can_attach(self) -> bool {
+        self == Self::Namespaces
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    /// The whole environment, but for `HOME` and `TMPDIR`, which name the scratch folder.
+    pub env: BTreeMap<String, String>,
+    /// What it sees besides the system's programs and libraries, each at its own path.
+    pub paths: Vec<Shown>,
+    pub network: Network,
+    pub budget: Budget,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub path: PathBuf,
+    pub writable: bool,
+    /// File modes may keep other users out of it, and root's workers run as another user.
+    pub private: bool,
+}
+
+impl Shown {
+    /// A path that every user may read, such as an installed package.
+    pub fn public(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), writable: false, private: false }
+    }
+
+    pub fn readable(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), writable: false, private: true }
+    }
+
+    pub fn writable(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), writable: true, private: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Network {
+    None,
+    /// The machine's own network. Only the package manager gets it.
+    Host,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Budget {
+    pub memory_bytes: u64,
+    pub threads: u64,
+    pub scratch_bytes: u64,
+}

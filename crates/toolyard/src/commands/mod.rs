@@ -1,0 +1,38 @@
+//! One function for each command: it parses, calls the registry and prints.
+
+mod author;
+mod catalogue;
+mod doctor;
+mod logs;
+mod run;
+
+use toolyard_registry::{Caller, Home, Registry};
+use toolyard_types::Result;
+
+use crate::cli::Command;
+use crate::progress::Terminal;
+
+/// What most commands work with.
+struct Session<'a> {
+    registry: Registry,
+    caller: Caller,
+    progress: &'a Terminal,
+}
+
+pub async fn dispatch(command: Command, progress: &Terminal) -> Result<()> {
+    let open = async || {
+        let home = Home::from_env()?;
+        Result::Ok(Session { registry: Registry::open(&home, home.npm()?).await?, caller: Caller::owner(), progress })
+    };
+    match command {
+        Command::Run { tool, input } => run::run(&tool, input, progress).await,
+        Command::Add { sources, format } => catalogue::add(&open().await?, &sources, format).await,
+        Command::List { source, format } => catalogue::list(&open().await?, source.as_deref(), format).await,
+        Command::Show { tool, format } => catalogue::show(&open().await?, &tool, format).await,
+        Command::Remove { source } => catalogue::remove(&open().await?, &source).await,
+        Command::Logs { about, limit, format } => logs::logs(&open().await?, about.as_deref(), limit, format).await,
+        Command::New { name } => author::new(&name),
+        Command::Test { folder, format } => author::test(&open().await?, &folder, format).await,
+        Command::Doctor { format } => doctor::doctor(format, progress).await,
+    }
+}

@@ -1,0 +1,62 @@
+//! `toolyard run`.
+
+use std::io::Read;
+
+use serde_json::Value;
+use toolyard_registry::{Caller, Home, Registry, Reply};
+use toolyard_types::{Context, ErrorKind, Limit, Limits, Progress, Result, ToolId, text};
+
+use crate::output;
+use crate::progress::Terminal;
+
+const LOG_LINES_SHOWN: usize = 20;
+
+pub async fn run(tool: &str, input: Option<String>, progress: &Terminal) -> Result<()> {
+    let id: ToolId = tool.parse()?;
+    let home = Home::from_env()?;
+    let npm = home.npm()?;
+    // Node takes longer to boot than all the rest, so it starts first.
+    npm.boot_ahead().await;
+    let input = read_input(input, &home.settings.limits)?;
+    let registry = Registry::open(&home, npm).await?;
+    let Reply { result, log, run_id } = registry.call(&Caller::owner(), &id, input, progress).await;
+    progress.clear();
+    let printed = result.and_then(|value| output::json(&value));
+    if let Err(error) = registry.close().await {
+        progress.notice(&error.message);
+    }
+    // Freeing it would only delay the exit.
+    std::mem::forget(registry);
+    printed.map_err(|mut error| {
+        if let Some(run_id) = run_id.filter(|_| !log.trim().is_empty()) {
+            let tail = format!("the end of its log:\n{}", output::indent(&text::tail(&log, LOG_LINES_SHOWN), 2));
+            error.detail = Some(error.detail.into_iter().chain([tail]).collect::<Vec<_>>().join("\n"));
+            error.hint.get_or_insert(format!("toolyard logs {run_id}"));
+        }
+        error
+    })
+}
+
+fn read_input(argument: Option<String>, limits: &Limits) -> Result<Value> {
+    let mut bytes = argument.unwrap_or_else(|| "{}".into()).into_bytes();
+    if bytes == b"-" {
+        bytes.clear();
+        std::io::stdin()
+            .take(limits.input.as_u64().saturating_add(1))
+            .read_to_end(&mut bytes)
+            .cannot("read standard input")?;
+    }
+    if bytes.len() as u64 > limits.input.as_u64() {
+        return Err(limits.exceeded(Limit::Input));
+    }
+    let json = text::decode(&bytes)
+        .ok_or_else(|| ErrorKind::Usage.error("the input is not UTF-8").hint("save it as UTF-8"))?;
+    serde_json::from_str(&json).map_err(|fault| {
+        if fault.to_string().starts_with("recursion limit") {
+            return ErrorKind::Usage.error("the input passed the nesting limit of 127 levels");
+        }
+        ErrorKind::Usage
+            .error(format!("the input is not JSON: {fault}"))
+            .hint(r#"put it in single quotes, as in '{"text":"hello"}', or pass - and pipe it in"#)
+    })
+}

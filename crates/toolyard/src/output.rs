@@ -1,0 +1,86 @@
+//! All printing. Text from packages passes through here, and never reaches a terminal as commands.
+
+use std::fmt::Write as _;
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+use toolyard_types::{Context, Error, Result};
+use tracing_subscriber::prelude::*;
+
+/// Prints data, ending it with a new line.
+pub fn text(text: &str) -> Result<()> {
+    write_data(&printable(text))
+}
+
+/// Indented for a person, and on one line for a program.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return write_data(&serde_json::to_string(value).cannot("print JSON")?);
+    }
+    text(&serde_json::to_string_pretty(value).cannot("print JSON")?)
+}
+
+fn write_data(data: &str) -> Result<()> {
+    match writeln!(io::stdout().lock(), "{data}") {
+        // The reader has what it wanted, as with `| head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("print"),
+    }
+}
+
+/// Prints something that is not data.
+pub fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+pub fn error(error: &Error) {
+    remark(&error_text(error));
+}
+
+pub fn error_text(error: &Error) -> String {
+    let mut text = format!("error: {}", indent(&error.message, 2).trim_start());
+    text.extend(error.detail.iter().map(|detail| format!("\n{}", indent(detail, 2))));
+    text.extend(error.hint.iter().map(|hint| format!("\nhint: {hint}")));
+    text
+}
+
+pub fn indent(text: &str, spaces: usize) -> String {
+    text.trim_end().lines().map(|line| format!("{:spaces$}{line}", "")).collect::<Vec<_>>().join("\n")
+}
+
+/// Lines up columns. Each cell is put on one line.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let one_line = |cell: &String| cell.split_whitespace().collect::<Vec<_>>().join(" ");
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(one_line).collect()).collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Spells out control characters, and those that reorder text, as JSON would.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (character.is_control() && character != '\n' && character != '\t') {
+            let _ = write!(printable, "\\u{:04x}", u32::from(character));
+        } else {
+            printable.push(character);
+        }
+    }
+    printable
+}
+
+/// Only Toolyard's own events: a library's may hold the requests and rows that pass through it.
+pub fn log_to_stderr(level: tracing::Level) {
+    let own_events = tracing_subscriber::filter::Targets::new().with_target("toolyard", level);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr))
+        .with(own_events)
+        .init();
+}

@@ -1,0 +1,46 @@
+//! Shows long work on standard error: a spinner on a terminal, and a line for each step elsewhere.
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use toolyard_types::Progress;
+
+use crate::output;
+
+#[derive(Default)]
+pub struct Terminal {
+    spinner: Mutex<Option<ProgressBar>>,
+    last_step: Mutex<String>,
+}
+
+impl Terminal {
+    pub fn clear(&self) {
+        if let Some(spinner) = self.spinner.lock().ok().and_then(|mut spinner| spinner.take()) {
+            spinner.finish_and_clear();
+        }
+    }
+}
+
+impl Progress for Terminal {
+    fn step(&self, description: &str) {
+        if std::io::stderr().is_terminal() {
+            let Ok(mut spinner) = self.spinner.lock() else { return };
+            let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
+            spinner.set_message(output::printable(description));
+            spinner.enable_steady_tick(Duration::from_millis(100));
+        } else if let Ok(mut last_step) = self.last_step.lock() {
+            // What follows a colon is a running count, which a log does not need.
+            let step = description.split_once(": ").map_or(description, |(step, _)| step);
+            if std::mem::replace(&mut *last_step, step.to_owned()) != step {
+                output::remark(step);
+            }
+        }
+    }
+
+    fn notice(&self, message: &str) {
+        self.clear();
+        output::remark(&format!("note: {message}"));
+    }
+}

@@ -1,0 +1,96 @@
+//! The one error type. Front ends map its kind to an exit code or a status.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    /// A malformed id, argument or setting.
+    Usage,
+    /// The tool's schema refused the input.
+    InvalidInput,
+    NotFound,
+    /// The tool needs a key or setting that it has not been given.
+    NeedsConfig,
+    Denied,
+    /// A limit on time, memory, processes or size was passed.
+    Limit,
+    /// The tool ran and failed.
+    Tool,
+    /// A package could not be installed or loaded.
+    Package,
+    /// The machine lacks something: a sandbox, Node, disk, the database.
+    System,
+}
+
+impl ErrorKind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Usage | Self::InvalidInput => 2,
+            _ => 1,
+        }
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into(), detail: None, hint: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    pub kind: ErrorKind,
+    /// The cause.
+    pub message: String,
+    /// Evidence of several lines, such as a stack trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// The next step, as a command where there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Error {
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.detail = Some(detail.into()).filter(|detail| !detail.trim().is_empty());
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Turns a library's failure into a [`ErrorKind::System`] error that says what was being done.
+pub trait Context<T> {
+    fn cannot(self, action: impl Display) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn cannot(self, action: impl Display) -> Result<T> {
+        self.map_err(|failure| {
+            let mut message = format!("cannot {action}");
+            for cause in std::iter::successors(Some(&failure as &dyn std::error::Error), |cause| cause.source()) {
+                let cause = cause.to_string();
+                if !message.contains(&cause) {
+                    message = format!("{message}: {cause}");
+                }
+            }
+            ErrorKind::System.error(message)
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! The trait behind which every kind of tool runs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::{Error, Progress, Result};
+
+/// One version of one source of tools.
+#[async_trait]
+pub trait Source: Send + Sync {
+    async fn call(&self, call: Call<'_>) -> Outcome;
+}
+
+/// A call that has been authorised, with input that has been validated.
+pub struct Call<'a> {
+    pub tool: &'a str,
+    pub input: &'a Value,
+    /// The user's id. No state is shared between callers.
+    pub caller: &'a str,
+    pub access: &'a Arc<Access>,
+    pub progress: &'a dyn Progress,
+}
+
+/// What a caller has given a source, beyond its own files.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub result: Result<Value>,
+    /// What the tool printed.
+    pub log: String,
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self { result: Err(error), log: String::new() }
+    }
+}
