@@ -53,6 +53,9 @@ fn files(folder: &Path, manifest: &Value, shown: &str) -> Result<BTreeSet<PathBu
     let ignored = ignore_file.map_or_else(Gitignore::empty, |file| Gitignore::new(file).0);
     let mut named = BTreeSet::new();
     ["main", "module", "exports", "imports", "files"].iter().for_each(|key| top_names(&manifest[key], &mut named));
+    if let Some(output) = stale_output(folder, manifest, &ignored) {
+        named.remove(output);
+    }
     let is_left_out = |relative: &Path, is_folder: bool| {
         let is_named = relative.iter().next().is_some_and(|top| named.contains(top));
         relative.iter().any(is_never_shown)
@@ -85,6 +88,22 @@ fn files(folder: &Path, manifest: &Value, shown: &str) -> Result<BTreeSet<PathBu
         }
     }
     Ok(files)
+}
+
+/// The ignored folder that the entry point was compiled into, if its source has been edited since.
+/// Without that folder, the bundler takes the source.
+fn stale_output<'a>(folder: &Path, manifest: &'a Value, ignored: &Gitignore) -> Option<&'a OsStr> {
+    let main_export = manifest["exports"].get(".").unwrap_or(&manifest["exports"]);
+    let entry = [main_export, &main_export["import"], &main_export["default"], &manifest["main"]]
+        .into_iter()
+        .find_map(Value::as_str)?;
+    let entry = Path::new(entry.trim_start_matches("./"));
+    let output = entry.iter().next().filter(|output| ignored.matched(output, true).is_ignore())?;
+    let source = folder.join("src").join(entry.strip_prefix(output).ok()?);
+    ["ts", "mts", "tsx", "js"].iter().find(|extension| source.with_extension(extension).is_file())?;
+    let built = fs::metadata(folder.join(entry)).ok()?.modified().ok()?;
+    let sources = ignore::WalkBuilder::new(folder.join("src")).standard_filters(false).build().flatten();
+    sources.filter_map(|file| file.metadata().ok()?.modified().ok()).any(|edited| edited > built).then_some(output)
 }
 
 /// Dot files are where keys and history live: `.env`, `.git`, `.npmrc`, `.ssh`.

@@ -1,0 +1,30 @@
+//! Toolyard beside its peers, in one run, on default settings. Run it with `scripts/bench [part]..`.
+
+mod adding;
+mod first_call;
+mod resident;
+mod rig;
+
+use rig::Rig;
+
+fn main() {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wants = |part: &str| asked.is_empty() || asked.iter().any(|asked| asked == part);
+    let rig = Rig::set_up();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    if wants("first") {
+        runtime.block_on(first_call::on_a_pool(&rig));
+    }
+    if wants("run") {
+        first_call::whole_process(&rig);
+    }
+    if wants("warm") {
+        runtime.block_on(resident::warm_call(&rig));
+    }
+    if wants("memory") {
+        runtime.block_on(resident::memory(&rig));
+    }
+    if wants("add") {
+        adding::second_package(&rig);
+    }
+}

@@ -1,0 +1,65 @@
+# Shared by the scripts: where builds and test programs go, and how those programs are got.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/toolyard-dev/target}
+
+# Outside the home folder, because some tests run these programs as another user.
+programs=${TOOLYARD_DEV_PROGRAMS:-/var/tmp/toolyard-dev-$(id -u)}
+mkdir -p "$programs"
+if [ -L "$programs" ] || [ ! -O "$programs" ]; then
+  echo "$programs belongs to someone else; set TOOLYARD_DEV_PROGRAMS" >&2
+  exit 1
+fi
+umask 022
+
+has() { command -v "$1" >/dev/null; }
+
+conda_install() {
+  micromamba create --quiet --yes --always-copy --prefix "$programs/$1" --channel conda-forge "$2" >&2
+}
+
+npm_install() {
+  local folder=$programs/$1
+  shift
+  mkdir -p "$folder"
+  npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "$@" >&2
+}
+
+# Prints the path of a Node of this major version: the system's, conda-forge's, or else npm's copy.
+node_of() {
+  local platform candidate
+  platform=$(node -p '`${process.platform}-${process.arch}`.replace("darwin-arm64", "bin-darwin-arm64")')
+  for attempt in before after; do
+    for candidate in /usr/bin/node "$programs/node$1/bin/node" "$programs/node$1/node_modules/node-$platform/bin/node"; do
+      if [[ $("$candidate" --version 2>/dev/null) == v$1.* ]]; then
+        echo "$candidate"
+        return
+      fi
+    done
+    [ $attempt = after ] || if has micromamba; then conda_install "node$1" "nodejs=$1"; else npm_install "node$1" "node-$platform@$1"; fi
+  done
+  echo "cannot install Node $1" >&2
+  return 1
+}
+
+# Prints the folder that has PostgreSQL's initdb and pg_ctl.
+postgres_programs() {
+  local initdb
+  for attempt in before after; do
+    for initdb in "$(command -v initdb)" /usr/lib/postgresql/*/bin/initdb "$programs/postgres/bin/initdb"; do
+      if [ -x "$initdb" ]; then
+        dirname "$initdb"
+        return
+      fi
+    done
+    if [ $attempt = after ]; then
+      break
+    elif has micromamba; then
+      conda_install postgres postgresql
+    elif has apt-get && [ "$(id -u)" = 0 ]; then
+      apt-get update >&2 && apt-get install --yes postgresql >&2
+    fi
+  done
+  echo "install PostgreSQL's server, or micromamba, and run this again" >&2
+  return 1
+}
