@@ -8,6 +8,8 @@ const { Script } = require("node:vm");
 /** @typedef {import("./protocol").Installed} Installed */
 
 const BUNDLE_FILE = "bundled.cjs";
+/** The bundle's name in stack traces. A code cache keeps it, and the build moves after that is made. */
+const SCRIPT_NAME = "/toolyard/bundle";
 
 /** What a bundled module would know of its own location, had it not been bundled. */
 class Place {
@@ -154,7 +156,7 @@ class Package {
     const { root, codeCache } = this.installed;
     const source = readFileSync(filename, "utf8");
     this.#script ??= new Script(source, {
-      filename,
+      filename: SCRIPT_NAME,
       cachedData: codeCache ? readFileSync(codeCache) : undefined,
     });
     /** @type {Record<string, Place>} */
@@ -185,4 +187,4 @@ function openedPackage() {
   return opened;
 }
 
-module.exports = { BUNDLE_FILE, hooks, openPackage, openedPackage };
+module.exports = { BUNDLE_FILE, SCRIPT_NAME, hooks, openPackage, openedPackage };

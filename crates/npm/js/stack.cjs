@@ -5,7 +5,7 @@ const { existsSync, readFileSync, realpathSync } = require("node:fs");
 const { SourceMap } = require("node:module");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
-const { openedPackage } = require("./load.cjs");
+const { SCRIPT_NAME, openedPackage } = require("./load.cjs");
 
 /** @typedef {{file: string, line: number, column: number}} Position */
 /** @typedef {{map: SourceMap, base: string}} LoadedMap */
@@ -53,8 +53,8 @@ function lookUp({ map, base }, line, column) {
 }
 
 /** @param {Position} position in the bundle @returns {Position | null} */
-function beforeBundling({ file, line, column }) {
-  bundleMaps ??= JSON.parse(readFileSync(`${file}.map`, "utf8"));
+function beforeBundling({ line, column }) {
+  bundleMaps ??= JSON.parse(readFileSync(`${openedPackage().bundleFile}.map`, "utf8"));
   const part = bundleMaps?.findLast(({ firstLine }) => firstLine < line);
   if (!part) return null;
   part.loaded ??= loadMap(part, openedPackage().installed.root);
@@ -83,7 +83,7 @@ function rewriteFrame(frame) {
   if (path.dirname(file) === __dirname || name?.includes("__toolyard")) return [];
   /** @type {Position | null} */
   let position = { file, line: Number(line), column: Number(column) };
-  if (file === openedPackage().bundleFile) position = beforeBundling(position);
+  if (file === SCRIPT_NAME) position = beforeBundling(position);
   // The bundler's own glue maps to no file.
   if (!position || !existsSync(position.file)) return [];
   position = beforePublishing(position);

@@ -21,7 +21,10 @@ use crate::worker::protocol::Request;
 
 const RECORD_FILE: &str = "toolyard-build.json";
 const CODE_CACHE_FILE: &str = "toolyard-code-cache";
-const REHEARSAL_TIME: Duration = Duration::from_millis(1500);
+/// The worker bounds a rehearsal itself, unless a tool spins in a timer.
+const REHEARSAL_TIME: Duration = Duration::from_secs(8);
+const BUNDLER_MEMORY: ByteSize = ByteSize::gib(4);
+const BUNDLER_THREADS: u64 = 1024;
 const MAX_TOOLS: usize = 2000;
 const MAX_NAME_BYTES: usize = 200;
 
@@ -133,13 +136,13 @@ impl Npm {
     }
 }
 
-/// Limits meant for calls must not stop a package from being bundled.
+/// Limits meant for calls must not stop a package from being described.
 fn build_limits(for_calls: &Limits) -> Limits {
     let usual = Limits::default();
     Limits {
         time: for_calls.time.max(usual.time),
-        memory: for_calls.memory.max(ByteSize::gib(2)),
-        processes: for_calls.processes.max(4 * usual.processes),
+        memory: for_calls.memory.max(usual.memory),
+        processes: for_calls.processes.max(usual.processes),
         output: ByteSize::mib(128),
         ..usual
     }
@@ -165,7 +168,8 @@ impl Builder<'_> {
     }
 
     async fn bundle(&self, output: &Path) -> Result<Bundled> {
-        let mut worker = self.worker(Some(Shown::writable(output))).await?;
+        let limits = Limits { memory: BUNDLER_MEMORY, processes: BUNDLER_THREADS, ..self.limits };
+        let mut worker = self.worker(&limits, Some(Shown::writable(output))).await?;
         let request = Request::Bundle { root: self.root, name: self.name, build: output, bundler: self.bundler };
         let bundled = worker.ask(&request, 2 * self.limits.time).await;
         bundled.map_err(|error| self.failure("bundle", error, &mut worker))
@@ -186,7 +190,7 @@ impl Builder<'_> {
     }
 
     async fn describe(&self, bundle: Option<&Path>) -> Result<(Worker, Description)> {
-        let mut worker = self.worker(bundle.map(Shown::public)).await?;
+        let mut worker = self.worker(&self.limits, bundle.map(Shown::public)).await?;
         let request = Request::Describe { root: self.root, name: self.name, build: bundle, bundler: self.bundler };
         match worker.ask(&request, self.limits.time).await {
             Ok(description) => Ok((worker, description)),
@@ -194,9 +198,9 @@ impl Builder<'_> {
         }
     }
 
-    async fn worker(&self, output: Option<Shown>) -> Result<Worker> {
+    async fn worker(&self, limits: &Limits, output: Option<Shown>) -> Result<Worker> {
         let paths = [self.root, self.bundler].map(Shown::public).into_iter().chain(output).collect();
-        Worker::start(self.machine, &self.limits, paths).await
+        Worker::start(self.machine, limits, paths).await
     }
 
     fn failure(&self, verb: &str, error: Error, worker: &mut Worker) -> Error {

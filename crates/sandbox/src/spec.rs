@@ -53,7 +53,7 @@ impl Method {
 pub struct Spec {
     pub program: PathBuf,
     pub args: Vec<String>,
-    /// The whole environment, but for `HOME` and `TMPDIR`, which name the scratch folder.
+    /// The whole environment, but for `HOME`, `TMPDIR` and `XDG_RUNTIME_DIR`, which name the scratch folder.
     pub env: BTreeMap<String, String>,
     /// What it sees besides the system's programs and libraries, each at its own path.
     pub paths: Vec<Shown>,

@@ -29,6 +29,9 @@ const OPTIONS: &[&str] = &[
     "--config.block-exotic-subdeps=true",
     // As with npm, a version can be installed as soon as it is published.
     "--config.minimum-release-age=0",
+    // pnpm's own pauses add up to over a minute before it reports that it is offline.
+    "--config.fetch-retry-mintimeout=300",
+    "--config.fetch-retry-maxtimeout=3000",
     "--config.strict-peer-dependencies=false",
     "--config.update-notifier=false",
 ];
@@ -139,7 +142,9 @@ fn explain(what: &str, log: &str) -> Error {
         "ERR_PNPM_NO_MATCHING_VERSION" => ErrorKind::NotFound
             .error(format!("cannot install {what}: {cause}"))
             .hint(format!("npm view {} versions", text::shell_word(what))),
-        _ if code.contains("EXOTIC") || code.contains("_GIT_") => lockfile::refusal(&cause),
+        _ if code.contains("EXOTIC") || code.contains("_GIT_") || cause.contains("Tarball server") => {
+            lockfile::refusal(&cause)
+        }
         _ => ErrorKind::Package
             .error(format!("cannot install {what}"))
             .detail(text::tail(report, 12))

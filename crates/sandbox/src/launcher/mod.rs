@@ -86,7 +86,11 @@ fn release_streams() {
 
 fn command(program: &Path, spec: &Spec, scratch: &Path) -> Result<Command> {
     let mut command = Command::new(program);
-    command.env_clear().envs(&spec.env).env("HOME", scratch).env("TMPDIR", scratch).current_dir(scratch);
+    command
+        .env_clear()
+        .envs(&spec.env)
+        .envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, scratch)))
+        .current_dir(scratch);
     command.stdin(File::open("/dev/null").cannot("open /dev/null")?);
     Ok(command)
 }

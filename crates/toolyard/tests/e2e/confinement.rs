@@ -52,7 +52,7 @@ fn a_tool_reaches_nothing_of_the_host() {
             yard.call("unruly::environment", json!({"go": 1})).json().as_object().unwrap().keys().cloned().collect();
         names.retain(|name| !["OPENSSL_CONF", "__CF_USER_TEXT_ENCODING"].contains(&name.as_str()));
         names.sort();
-        assert_eq!(names, ["HOME", "PATH", "TMPDIR"]);
+        assert_eq!(names, ["HOME", "PATH", "TMPDIR", "XDG_RUNTIME_DIR"]);
         let everyone =
             yard.call("unruly::shell", json!({"line": "cat /proc/*/environ /proc/*/cmdline 2>&1; :"})).ok().stdout;
         assert!(!everyone.contains("canary-value") && !everyone.contains("toolyard-sandbox"), "{everyone}");

@@ -37,10 +37,8 @@ fn publish(registry: &FileServer, mut manifest: Value, extra_files: &[(&str, &st
 fn yard_with_registry() -> (TestYard, FileServer) {
     let (yard, registry) = (TestYard::new().with_own_cache(), FileServer::start(Some(TOKEN)));
     let host = registry.url.trim_start_matches("http:");
-    let npmrc = format!(
-        "\u{feff}registry={}/\r\n{host}/:_authToken=${{MY_TOKEN}}\r\nfetch-retries=0\r\nignore-scripts=false\r\n",
-        registry.url
-    );
+    let npmrc =
+        format!("\u{feff}registry={}/\r\n{host}/:_authToken=${{MY_TOKEN}}\r\nignore-scripts=false\r\n", registry.url);
     let npmrc = yard.write("npmrc", npmrc);
     (yard.env("npm_config_userconfig", &npmrc).env("MY_TOKEN", TOKEN), registry)
 }

@@ -39,6 +39,10 @@ pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
         return supervised.map(|()| exit);
     }
     let scratch = ScratchFolder::create(&launch.scratch)?;
+    if identity.drops_root {
+        std::os::unix::fs::chown(&scratch.0, Some(identity.uid), Some(identity.gid))
+            .cannot("hand over the scratch folder")?;
+    }
     // Orphans become our children, and so stay in the tree that is measured and killed.
     rustix::process::set_child_subreaper(Some(Pid::INIT)).cannot("adopt orphans")?;
     let program = start_child(|_| become_program(launch, &identity, &scratch.0))?;
