@@ -8,6 +8,7 @@ const { looksLikeKey, withNeededEnv } = require("./env-watch.cjs");
 const { tryFactory } = require("./factory.cjs");
 const { Exited, Stuck, guarded } = require("./guard.cjs");
 const { messageOf } = require("./report.cjs");
+const { textParametersOf } = require("./typings.cjs");
 
 /** @typedef {import("./protocol").Foreign} Foreign */
 /**
@@ -82,6 +83,8 @@ class Discovery {
   importErrors = [];
   /** What each factory made, or null: one that is exported twice is called once. */
   #made = new Map();
+  /** Of the module being searched. @type {Map<string, string>} */
+  #textParameters = new Map();
   #stuckCount = 0;
   #declared;
   #keyName;
@@ -103,6 +106,7 @@ class Discovery {
       this.problems.push({ export: subpath, message: messageOf(imported.error) });
       return;
     }
+    this.#textParameters = textParametersOf(`${pkg.folder}/${file}`);
     const module = subpath === "." ? "" : path.parse(subpath).name;
     const start = { names: [], locator: { file, path: [] }, module, required: [], optional: [] };
     await this.#searchExports(imported.value.namespace, needing(start, imported));
@@ -198,7 +202,8 @@ class Discovery {
       this.#made.set(factory, null);
       try {
         const guard = (/** @type {() => unknown} */ action) => this.#guard(site, action);
-        this.#made.set(factory, await tryFactory(factory, owner, this.#keyName, guard));
+        const typed = this.#textParameters.get(site.names.join("."));
+        this.#made.set(factory, await tryFactory(factory, owner, this.#keyName, guard, typed));
       } catch (error) {
         // Most functions are not factories, and rightly throw when given nothing.
         const isOdd = error instanceof Stuck || error instanceof Exited;

@@ -17,15 +17,16 @@ const KEY_PARAMETER = /\b(api_?key|key|(api|access|auth)?_?token)\b/i;
  * @param {Foreign} owner
  * @param {string} keyName the variable to use for a key that is only taken as an argument
  * @param {(action: () => unknown) => Promise<Foreign>} guard
+ * @param {string} [typed] its first parameter's name, if its type declaration has one
  * @returns {Promise<Made>} throws what the first try threw, if no way of calling it works
  */
-async function tryFactory(factory, owner, keyName, guard) {
+async function tryFactory(factory, owner, keyName, guard, typed) {
   const source = Function.prototype.toString.call(factory);
   const construct = /^class\b/.test(source) || undefined;
   const match = FIRST_PARAMETER.exec(
     construct ? source.slice(source.indexOf("constructor(")) : source,
   );
-  const parameter = match?.[1] ?? match?.[2] ?? "";
+  const parameter = typed ?? match?.[1] ?? match?.[2] ?? "";
 
   /** @param {FactoryStep} step @param {string[]} keys */
   const attempt = async (step, keys) => {
@@ -45,13 +46,19 @@ async function tryFactory(factory, owner, keyName, guard) {
   if (bare.failed) {
     plain = await attempt({ pass: /^env/i.test(parameter) ? "env" : "options", construct }, []);
   }
+  const takesText = !parameter.startsWith("{") && KEY_PARAMETER.test(parameter);
+  const ownKeys = plain.required.filter(looksLikeKey);
+  if (takesText && factory.length > 0 && ownKeys.length === 1) {
+    // A client inside it falls back on the variable, but the rest of its code may not.
+    const keyed = await attempt({ pass: "key", key: ownKeys[0], construct }, plain.required);
+    if (!keyed.failed) return keyed;
+  }
   const findsOwnKey = [...plain.required, ...plain.unset].some(looksLikeKey);
   const asksForKey =
     (factory.length > 0 && KEY_PARAMETER.test(parameter)) ||
     [bare, plain].some(({ failed, error }) => failed && blamesKey(error));
   if (!plain.failed && (findsOwnKey || !asksForKey)) return plain;
   if (asksForKey) {
-    const takesText = !parameter.startsWith("{") && KEY_PARAMETER.test(parameter);
     const keyed = await withKey(takesText ? "key" : "options");
     if (!keyed.failed) return keyed;
   }

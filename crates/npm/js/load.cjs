@@ -100,10 +100,8 @@ function commonJs(body) {
   };
 }
 
-const hooks = {
-  /** @type {(source: string) => (name: string) => unknown} gives the bundle its `require` */
-  beforeBundle: () => require,
-};
+/** A spare has already loaded what `quickRegexps` needs, which takes about 6 ms. */
+const worker = { isWarm: false };
 
 class Package {
   /** @type {Script | undefined} */
@@ -111,6 +109,8 @@ class Package {
   /** @type {Promise<Record<string, () => Foreign>> | undefined} */
   #entries;
   #attempt = 0;
+  /** Measured by the rehearsal, and kept as the last byte of the code cache. */
+  isRegexpHeavy = false;
 
   /** @param {Installed} installed */
   constructor(installed) {
@@ -148,16 +148,18 @@ class Package {
 
   codeCache() {
     if (!this.#script) throw new Error("this worker has loaded no bundle");
-    return this.#script.createCachedData();
+    return Buffer.concat([this.#script.createCachedData(), Buffer.of(Number(this.isRegexpHeavy))]);
   }
 
   /** @param {string} filename */
   async #evaluate(filename) {
     const { root, codeCache } = this.installed;
     const source = readFileSync(filename, "utf8");
+    const cache = codeCache ? readFileSync(codeCache) : undefined;
+    const isRegexpHeavy = cache?.at(-1) === 1;
     this.#script ??= new Script(source, {
       filename: SCRIPT_NAME,
-      cachedData: codeCache ? readFileSync(codeCache) : undefined,
+      cachedData: cache?.subarray(0, -1),
     });
     /** @type {Record<string, Place>} */
     const places = {};
@@ -167,7 +169,12 @@ class Package {
       /** @param {string} path relative to the root, which may have moved since the build */
       place: (path) => (places[path] ??= new Place(`${root}/${path}`)),
     };
-    await this.#script.runInThisContext({ displayErrors: false })(host, hooks.beforeBundle(source));
+    const run = this.#script.runInThisContext({ displayErrors: false });
+    const load =
+      worker.isWarm || isRegexpHeavy
+        ? require("./quick-regexps.cjs").quickRegexps(source, isRegexpHeavy)
+        : require;
+    await run(host, load);
     return host.entries;
   }
 }
@@ -187,4 +194,4 @@ function openedPackage() {
   return opened;
 }
 
-module.exports = { BUNDLE_FILE, SCRIPT_NAME, hooks, openPackage, openedPackage };
+module.exports = { BUNDLE_FILE, SCRIPT_NAME, openPackage, openedPackage, worker };

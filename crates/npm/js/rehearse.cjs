@@ -4,9 +4,11 @@
 
 const { run } = require("./call.cjs");
 const { described } = require("./describe.cjs");
-const { blamed, watch } = require("./env-watch.cjs");
+const { blamed, looksLikeKey, watch } = require("./env-watch.cjs");
 const { Stuck, guarded } = require("./guard.cjs");
 const { encode } = require("./json-form.cjs");
+const { openedPackage } = require("./load.cjs");
+const { watchRegexps } = require("./regexp-watch.cjs");
 const { sampleOf } = require("./sample.cjs");
 
 const TOTAL_WAIT_MS = 300;
@@ -22,7 +24,7 @@ function inputFor({ healthCheck, inputSchema }) {
 /** @param {import("./protocol").Foreign} result @returns {unknown} the error it returned, if any */
 function returnedError(result) {
   return result?.error === true || result?.success === false
-    ? (result.message ?? result.error)
+    ? (result.message ?? result.error ?? true)
     : result?.error;
 }
 
@@ -31,6 +33,9 @@ async function rehearse() {
   const outcomes = new Map();
   /** @type {Map<string, string[]>} */
   const missingEnv = new Map();
+  /** Keys that only `execute` reads, and can do without. @type {Map<string, string[]>} */
+  const optionalEnv = new Map();
+  let regexpHeavyCount = 0;
   const deadline = performance.now() + TOTAL_LIMIT_MS;
   let waitLeft = TOTAL_WAIT_MS;
   for (const [index, tool] of described.entries()) {
@@ -39,21 +44,25 @@ async function rehearse() {
     // One tool that waits on the network must leave time for the rest.
     const waitMs = Math.max(1, index === described.length - 1 ? waitLeft : waitLeft / 2);
     const action = async () => JSON.parse(encode(await run(tool, inputFor(tool))));
-    const { failed, error, value, unset } = await watch(() =>
-      guarded(action, BUSY_LIMIT_MS, waitMs),
+    const { result, isRegexpHeavy } = await watchRegexps(() =>
+      watch(() => guarded(action, BUSY_LIMIT_MS, waitMs)),
     );
-    if (error instanceof Stuck) {
-      waitLeft -= waitMs;
-      continue;
-    }
-    outcomes.set(tool.name, failed ? "failed" : "ok");
+    const { failed, error, value, unset } = result;
     const complaint = failed ? error : returnedError(value);
+    if (isRegexpHeavy) regexpHeavyCount++;
+    if (error instanceof Stuck) waitLeft -= waitMs;
+    else outcomes.set(tool.name, failed || complaint ? "failed" : "ok");
     // A key may have been read earlier, by the import or the factory.
-    const read = new Set([...unset, ...tool.env.map(({ name }) => name)]);
-    const missing = complaint ? blamed(complaint, [...read]) : [];
+    const known = tool.env.map(({ name }) => name);
+    const missing = complaint ? blamed(complaint, [...new Set([...unset, ...known])]) : [];
     if (missing.length > 0) missingEnv.set(tool.name, missing);
+    const listed = [...known, ...missing];
+    const optional = unset.filter((name) => looksLikeKey(name) && !listed.includes(name));
+    if (optional.length > 0) optionalEnv.set(tool.name, optional);
   }
-  return { outcomes, missingEnv };
+  // A light tool must not pay for a heavy one in its package.
+  openedPackage().isRegexpHeavy = regexpHeavyCount === described.length;
+  return { outcomes, missingEnv, optionalEnv };
 }
 
 module.exports = { rehearse };

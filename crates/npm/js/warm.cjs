@@ -2,27 +2,11 @@
 "use strict";
 
 const { call } = require("./call.cjs");
-const { hooks } = require("./load.cjs");
-const { quickRegexps } = require("./quick-regexps.cjs");
-
-/** Builtins that small packages often import, and that cost little memory. */
-const BUILTINS = [
-  "buffer",
-  "crypto",
-  "events",
-  "fs",
-  "module",
-  "net",
-  "os",
-  "path",
-  "process",
-  "stream",
-  "url",
-  "util",
-];
+const { worker } = require("./load.cjs");
+const { COMMON_BUILTINS } = require("./quick-regexps.cjs");
 
 async function warm() {
-  for (const name of BUILTINS) require(`node:${name}`);
+  for (const name of [...COMMON_BUILTINS, "v8"]) require(`node:${name}`);
   // Node sets these up on first use.
   void [process.stdout, process.stderr, new AbortController().signal, performance.now()];
   new TextDecoder().decode(new TextEncoder().encode("warm"));
@@ -45,7 +29,7 @@ async function warm() {
     await call(JSON.parse(request));
     await new Promise(setImmediate);
   }
-  hooks.beforeBundle = quickRegexps(BUILTINS);
+  worker.isWarm = true;
 }
 
 module.exports = { warm };
