@@ -92,10 +92,11 @@ struct FoundTool {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 struct Rehearsal {
     outcomes: BTreeMap<String, String>,
     missing_env: BTreeMap<String, Vec<String>>,
+    optional_env: BTreeMap<String, Vec<String>>,
 }
 
 struct Trial {
@@ -200,7 +201,7 @@ impl Builder<'_> {
 
     async fn worker(&self, limits: &Limits, output: Option<Shown>) -> Result<Worker> {
         let paths = [self.root, self.bundler].map(Shown::public).into_iter().chain(output).collect();
-        Worker::start(self.machine, limits, paths).await
+        Worker::start_offline(self.machine, limits, paths).await
     }
 
     fn failure(&self, verb: &str, error: Error, worker: &mut Worker) -> Error {
@@ -211,6 +212,7 @@ impl Builder<'_> {
         ErrorKind::Package
             .error(format!("cannot {verb} {}: {}", self.name, error.message))
             .detail(evidence.trim_matches('\n'))
+            .bounded()
     }
 
     fn summarise(
@@ -228,7 +230,9 @@ impl Builder<'_> {
                 problems.push(Problem { export: text::head(&tool.name, MAX_NAME_BYTES), message });
                 continue;
             }
-            require(&mut tool.env, rehearsal.missing_env.get(&tool.name).map_or(&[], Vec::as_slice));
+            for (found, required) in [(&rehearsal.optional_env, false), (&rehearsal.missing_env, true)] {
+                found.get(&tool.name).into_iter().flatten().for_each(|name| note_need(&mut tool.env, name, required));
+            }
             tool.env.retain(|need| text::is_variable_name(&need.name));
             locators.insert(tool.name.clone(), locator);
             tools.push(tool);
@@ -275,14 +279,9 @@ fn is_usable_name(name: &str) -> bool {
     (1..=MAX_NAME_BYTES).contains(&name.len()) && is_visible && !name.contains("::") && !name.starts_with(':')
 }
 
-/// Marks as required the variables whose absence failed the rehearsal.
-fn require(needs: &mut Vec<EnvNeed>, names: &[String]) {
-    for name in names {
-        match needs.iter_mut().find(|need| need.name == *name) {
-            Some(need) => need.required = true,
-            None => {
-                needs.push(EnvNeed { name: name.clone(), description: String::new(), required: true, default: None })
-            }
-        }
+fn note_need(needs: &mut Vec<EnvNeed>, name: &str, required: bool) {
+    match needs.iter_mut().find(|need| need.name == name) {
+        Some(need) => need.required |= required,
+        None => needs.push(EnvNeed { name: name.to_owned(), description: String::new(), required, default: None }),
     }
 }

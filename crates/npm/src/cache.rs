@@ -114,9 +114,13 @@ impl Stage {
 
     /// Writes a file that workers can read, whatever the umask and whoever they run as.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with_mode(name, contents, 0o644)
+    }
+
+    pub fn write_with_mode(&self, name: &str, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
         let write = || {
             let mut file = File::create_new(self.path().join(name))?;
-            file.set_permissions(PermissionsExt::from_mode(0o644))?;
+            file.set_permissions(PermissionsExt::from_mode(mode))?;
             file.write_all(contents.as_ref())
         };
         write().cannot(format_args!("write {name} to the cache"))

@@ -2,6 +2,7 @@
 
 mod build;
 mod cache;
+mod hosts;
 mod install;
 mod machine;
 mod node;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use build::{Build, Problem};
+pub use hosts::MentionedHosts;
 pub use install::{Installed, LocalPackage, Recipe, Request};
 pub use machine::Checkup;
 pub use review::{Finding, Severity};
@@ -33,6 +35,7 @@ pub struct Config {
     /// The program that launches sandboxes.
     pub launcher: PathBuf,
     pub limits: Limits,
+    pub network: toolyard_egress::NetworkSettings,
     pub node: NodeSettings,
     pub pool: PoolSettings,
     pub sandbox: SandboxSettings,
@@ -48,6 +51,7 @@ pub struct Npm {
 
 impl Npm {
     pub fn new(config: Config) -> Result<Arc<Self>> {
+        toolyard_sandbox::raise_open_file_limit();
         let cache = cache::Cache::open(&config.cache)?;
         let pool = pool::Pool::new(config.pool, config.limits);
         Ok(Arc::new(Self { config, cache, machine: OnceCell::new(), pool }))
@@ -57,6 +61,11 @@ impl Npm {
     async fn machine(&self, progress: &dyn Progress) -> Result<&Arc<machine::Machine>> {
         let prepare = || async { machine::Machine::prepare(&self.config, &self.cache, progress).await.map(Arc::new) };
         self.machine.get_or_try_init(prepare).await
+    }
+
+    /// The folders that no tool may see.
+    pub fn hidden(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.config.hidden.iter().map(PathBuf::as_path).chain([self.cache.root()])
     }
 
     /// Boots one worker for a call that is about to come, if that needs no setting up.

@@ -1,7 +1,9 @@
 //! What this machine runs tools with: a Node, a tested sandbox and the worker's JavaScript.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use toolyard_egress::{Authority, Egress};
 use toolyard_sandbox::{Budget, Method, Network, Sandbox, Shown, Spec};
 use toolyard_types::{ContentHash, ErrorKind, Limits, Progress, Result};
 
@@ -11,12 +13,18 @@ use crate::{Config, Npm, self_test};
 
 const RUNTIME_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime.rs"));
 const RUNTIME_FOLDER: &str = concat!("runtime-", env!("RUNTIME_ID"));
+const AUTHORITY_FOLDER: &str = "authority";
+const CERTIFICATE_FILE: &str = "certificate.pem";
+const KEY_FILE: &str = "key.pem";
 
 pub(crate) struct Machine {
     pub node: Node,
     pub sandbox: Sandbox,
     /// The folder of the worker's JavaScript.
     pub runtime: PathBuf,
+    pub egress: Arc<Egress>,
+    /// Of the authority that egress signs with.
+    pub certificate: PathBuf,
 }
 
 /// What `doctor` reports.
@@ -43,7 +51,7 @@ impl Machine {
     pub fn remembered(config: &Config, cache: &Cache) -> Option<Self> {
         let node = Node::remembered(&config.node, cache)?;
         let method = cache.recall(&verdict_key(config, &node))?;
-        Some(Self::new(config, cache, node, method)).filter(|machine| machine.runtime.is_dir())
+        Some(Self::new(config, cache, node, method)).filter(|machine| machine.runtime.is_dir() && machine.certificate.is_file())
     }
 
     pub async fn prepare(config: &Config, cache: &Cache, progress: &dyn Progress) -> Result<Self> {
@@ -61,6 +69,7 @@ impl Machine {
     ) -> Result<Self> {
         let node = Node::find(&config.node, cache, progress).await?;
         write_runtime(cache)?;
+        write_authority(cache)?;
         progress.step("Testing the sandbox");
         let configured = config.sandbox.method.as_slice();
         for &method in if configured.is_empty() { Method::CANDIDATES } else { configured } {
@@ -83,7 +92,9 @@ impl Machine {
     fn new(config: &Config, cache: &Cache, node: Node, method: Method) -> Self {
         let hidden = config.hidden.iter().cloned().chain([cache.root().to_owned()]).collect();
         let sandbox = Sandbox { method, launcher: config.launcher.clone(), hidden };
-        Self { node, sandbox, runtime: cache.program(RUNTIME_FOLDER) }
+        let authority = cache.program(AUTHORITY_FOLDER);
+        let egress = Egress::new(config.network.clone(), Authority::with_key_at(authority.join(KEY_FILE)));
+        Self { node, sandbox, runtime: cache.program(RUNTIME_FOLDER), egress, certificate: authority.join(CERTIFICATE_FILE) }
     }
 
     /// Names what a bundle's code cache and description depend on.
@@ -114,6 +125,17 @@ fn write_runtime(cache: &Cache) -> Result<()> {
     let stage = cache.stage()?;
     RUNTIME_FILES.iter().try_for_each(|(name, source)| stage.write(name, source))?;
     stage.publish(&cache.program(RUNTIME_FOLDER))
+}
+
+fn write_authority(cache: &Cache) -> Result<()> {
+    let folder = cache.program(AUTHORITY_FOLDER);
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let (stage, (certificate, key)) = (cache.stage()?, Authority::generate()?);
+    stage.write(CERTIFICATE_FILE, certificate)?;
+    stage.write_with_mode(KEY_FILE, key.expose(), 0o600)?;
+    stage.publish(&folder)
 }
 
 /// A verdict holds for one build of Toolyard and Node, one user, one kernel and one container.

@@ -103,18 +103,20 @@ impl Pool {
         std::iter::from_fn(|| residents.pop()).map(|resident| resident.worker).find(Worker::is_ready)
     }
 
-    /// A worker that has run nothing, and sees `paths`.
-    pub async fn take_fresh(self: &Arc<Self>, machine: &Machine, paths: Vec<Shown>) -> Result<Worker> {
+    /// A worker that has run nothing, sees `paths` and has `access`.
+    pub async fn take_fresh(self: &Arc<Self>, machine: &Machine, mut paths: Vec<Shown>, access: &Arc<Access>) -> Result<Worker> {
         self.make_room();
+        let mut spare = None;
         // Rights to a user's folder are fixed when a sandbox starts.
         if paths.iter().all(|shown| !shown.private) {
-            let spare = self.state.lock().spares.pop();
+            spare = self.state.lock().spares.pop().filter(Worker::is_ready);
             self.refill();
-            if let Some(mut spare) = spare.filter(Worker::is_ready) {
-                return spare.attach(paths).await.map(|()| spare);
-            }
         }
-        Worker::start(machine, &self.limits, paths).await
+        let mut worker = match spare {
+            Some(spare) => spare,
+            None => Worker::start(machine, &self.limits, std::mem::take(&mut paths), false).await?,
+        };
+        worker.assign(paths, machine.egress.gateway(access.clone())).await.map(|()| worker)
     }
 
     pub fn put_back(self: &Arc<Self>, tenant: Tenant, access: &Arc<Access>, worker: Worker) {
@@ -132,7 +134,7 @@ impl Pool {
 
     pub async fn boot_ahead(&self, machine: &Machine) {
         if machine.sandbox.method.can_attach()
-            && let Ok(worker) = Worker::start(machine, &self.limits, Vec::new()).await
+            && let Ok(worker) = Worker::start(machine, &self.limits, Vec::new(), false).await
         {
             self.state.lock().spares.push(worker);
         }
@@ -174,7 +176,7 @@ impl Pool {
     }
 
     async fn boot_spare(&self, machine: &Machine) -> Result<()> {
-        let spare = Worker::start_spare(machine, &self.limits).await;
+        let spare = Worker::start(machine, &self.limits, Vec::new(), true).await;
         let mut state = self.state.lock();
         state.booting_spares -= 1;
         state.spares.push(spare?);

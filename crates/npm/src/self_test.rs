@@ -11,7 +11,7 @@ use toolyard_sandbox::Shown;
 use toolyard_types::{Context, ErrorKind, Limits, Result, text};
 
 use crate::machine::Machine;
-use crate::worker::run_to_end;
+use crate::worker::{Link, run_to_end};
 
 const MUST_WORK: [&str; 2] = ["read a file that it was shown", "write to its scratch folder"];
 
@@ -34,6 +34,9 @@ pub(crate) async fn run(machine: &Machine) -> Result<()> {
         "pid": std::process::id(),
     });
     let mut spec = machine.node_spec(&Limits::default(), vec![Shown::readable(folder.join("shown"))]);
+    // With the network set up as for a call, but nothing serving it. It is not asked to use the proxy.
+    let _link = Link::prepare(machine, &mut spec)?;
+    spec.env.remove("NODE_OPTIONS");
     spec.args = vec![machine.runtime.join("self-test.cjs").display().to_string(), targets.to_string()];
     let mut sandbox = machine.sandbox.clone();
     sandbox.hidden.push(folder.join("shown/hidden"));

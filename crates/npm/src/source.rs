@@ -1,13 +1,11 @@
 //! One installed version of an npm package, as a source of tools.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde_json::Value;
 use toolyard_sandbox::Shown;
-use toolyard_types::{Call, ContentHash, ErrorKind, Outcome, Progress, Result, Source};
+use toolyard_types::{Call, ContentHash, ErrorKind, Outcome, Progress, Result, Source, text};
 
 use crate::build::Build;
 use crate::pool::Tenant;
@@ -71,13 +69,12 @@ impl Source for NpmSource {
             name: &self.name,
             build: build.bundle(),
             code_cache: code_cache.as_deref(),
-            env: environment(&build, &call),
+            env: declared_defaults(&build).chain(worker.granted_env()).collect(),
         });
         let request = Request::Call { locator, input: call.input, max_output_bytes: limits.output.as_u64(), load };
-        let result = worker.ask::<Value>(&request, limits.time).await;
-        let log = worker.take_log();
+        let outcome = worker.call(&request).await;
         pool.put_back(tenant, call.access, worker);
-        Outcome { result, log }
+        outcome
     }
 }
 
@@ -86,7 +83,16 @@ impl NpmSource {
         let build = self.present_build(call.progress).await?;
         let mut paths = vec![Shown::public(self.npm.cache.package(&self.version))];
         paths.extend(build.bundle().map(Shown::public));
-        let worker = self.npm.pool.take_fresh(self.npm.machine(call.progress).await?, paths).await?;
+        for (path, &writable) in &call.access.grants.folders {
+            // A tool that can write its parent could have put a link in its place.
+            if path.canonicalize().ok().as_ref() != Some(path) {
+                let error = ErrorKind::NeedsConfig.error(format!("the granted folder {} is gone, or is now a link", path.display()));
+                let (name, path) = (text::shell_word(&self.name), text::shell_word(&path.to_string_lossy()));
+                return Err(error.hint(format!("put it back, or run: toolyard revoke {name} --dir {path}")));
+            }
+            paths.push(Shown { path: path.clone(), writable, private: true });
+        }
+        let worker = self.npm.pool.take_fresh(self.npm.machine(call.progress).await?, paths, call.access).await?;
         Ok((worker, build))
     }
 
@@ -105,9 +111,7 @@ impl NpmSource {
     }
 }
 
-/// The package's declared defaults, under what the caller gave.
-fn environment<'a>(build: &'a Build, call: &Call<'a>) -> BTreeMap<&'a str, &'a str> {
+fn declared_defaults(build: &Build) -> impl Iterator<Item = (String, String)> {
     let needs = build.tools.iter().flat_map(|tool| &tool.env);
-    let defaults = needs.filter_map(|need| Some((need.name.as_str(), need.default.as_deref()?)));
-    defaults.chain(call.access.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))).collect()
+    needs.filter_map(|need| Some((need.name.clone(), need.default.clone()?)))
 }

@@ -1,31 +1,33 @@
 //! The call path: resolve, authorise, validate, run, bound and scrub, record.
 
-use std::io;
-use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
-use toolyard_store::{Run, new_id};
-use toolyard_types::{Access, Call, Error, ErrorKind, Limit, Outcome, Progress, Result, ToolId, text};
+use toolyard_egress::scrub_key_patterns;
+use toolyard_store::{Run, RunHosts, new_id};
+use toolyard_types::{Call, Error, ErrorKind, Limit, Outcome, Progress, Result, SourceRef, ToolId, Traffic, text};
 
+use crate::excerpt::Excerpt;
+use crate::grants::{advise, missing_variables};
 use crate::resolve::{Resolved, ResolvedTool};
 use crate::{Caller, Registry};
 
-/// How much of an input or output a run's record keeps.
-const RECORDED_BYTES: usize = 4096;
+const MAX_SNAGS_SHOWN: usize = 5;
 
 #[derive(Debug)]
 pub struct Reply {
     pub result: Result<Value>,
     /// What the tool printed.
     pub log: String,
+    /// What stood in the way of a call that answered all the same. Many tools return their failures.
+    pub notes: Vec<String>,
     /// The run's record. A call of a tool that cannot be found has none.
     pub run_id: Option<String>,
 }
 
 impl Registry {
     pub async fn call(&self, caller: &Caller, id: &ToolId, mut input: Value, progress: &dyn Progress) -> Reply {
-        let unrecorded = |error| Reply { result: Err(error), log: String::new(), run_id: None };
+        let unrecorded = |error| Reply { result: Err(error), log: String::new(), notes: Vec::new(), run_id: None };
         let source = match self.resolve(caller, &id.source, progress).await {
             Ok(source) => source,
             Err(error) => return unrecorded(error),
@@ -36,17 +38,19 @@ impl Registry {
         };
 
         let (run_id, started_at, started) = (new_id(), chrono::Utc::now(), Instant::now());
-        let recorded_input = Excerpt::of(&input, self.settings.limits.input.as_u64());
-        let Outcome { result, log } = match self.admit(&source, tool, &mut input, &recorded_input) {
-            Ok(access) => {
-                source
-                    .runner
-                    .call(Call { tool: &tool.tool.name, input: &input, caller: &caller.user, access, progress })
-                    .await
-            }
+        let given = Excerpt::of(&input, self.settings.limits.input.as_u64());
+        let mut outcome = match authorise(id, &source, tool).and_then(|()| self.validate(&source, tool, &mut input, &given)) {
+            Ok(()) => source.runner.call(Call { tool: &tool.tool.name, input: &input, caller: &caller.user, access: &source.access, progress }).await,
             Err(error) => error.into(),
         };
-        let result = result.map_err(|error| with_next_step(error, &source, tool));
+
+        let notes = explain_snags(&mut outcome, &source, tool);
+        source.scrubber.outcome(&mut outcome);
+        let Outcome { result, mut log, traffic } = outcome;
+        let result = result.map_err(Error::bounded);
+        if !log.is_empty() {
+            scrub_key_patterns(&mut log);
+        }
 
         let run = Run {
             id: run_id.clone(),
@@ -56,78 +60,67 @@ impl Registry {
             tool: tool.tool.name.clone(),
             started_at,
             duration: started.elapsed(),
-            input: recorded_input.into_text(),
-            result: result
-                .as_ref()
-                .map(|output| Excerpt::of(output, RECORDED_BYTES as u64).into_text())
-                .map_err(Clone::clone),
+            input: given.into_text(&source.scrubber),
+            result: result.as_ref().map(|output| Excerpt::start_of(output).into_text(&source.scrubber)).map_err(Clone::clone),
             log: log.clone(),
+            hosts: hosts(&traffic, &source),
         };
         self.recorder.record(run).await;
-        Reply { result, log, run_id: Some(run_id) }
+        Reply { result, log, notes, run_id: Some(run_id) }
     }
 
-    /// Authorises the call and validates its input, before any of the tool's code runs.
-    fn admit<'a>(
-        &self,
-        source: &'a Resolved,
-        tool: &ResolvedTool,
-        input: &mut Value,
-        excerpt: &Excerpt,
-    ) -> Result<&'a Arc<Access>> {
-        if excerpt.bytes > self.settings.limits.input.as_u64() {
+    fn validate(&self, source: &Resolved, tool: &ResolvedTool, input: &mut Value, given: &Excerpt) -> Result<()> {
+        if given.bytes > self.settings.limits.input.as_u64() {
             return Err(self.settings.limits.exceeded(Limit::Input));
         }
-        let missing: Vec<&str> = tool.tool.required_env().collect();
-        if !missing.is_empty() {
-            return Err(ErrorKind::NeedsConfig.error(format!("{} needs {}", tool.tool.name, missing.join(" and "))));
-        }
         // A tool's own validator runs in its worker. It may accept more than its JSON Schema can say.
-        if !tool.tool.validates_input {
-            tool.schema()?.accept(input)?;
+        if tool.tool.validates_input {
+            return Ok(());
         }
-        Ok(&source.access)
+        tool.schema()?.accept(input, &|text| source.scrubber.text(text))
     }
 }
 
-fn with_next_step(error: Error, source: &Resolved, tool: &ResolvedTool) -> Error {
-    match error.kind {
-        ErrorKind::InvalidInput => {
-            error.hint(format!("toolyard show {}", text::shell_word(&source.tool_id(&tool.tool))))
+/// Runs before any of the tool's code does.
+fn authorise(id: &ToolId, source: &Resolved, tool: &ResolvedTool) -> Result<()> {
+    // A path that an admin types means the files as they are now, and is its own approval.
+    let is_accepted = source.version.hash == source.source.accepted || matches!(id.source, SourceRef::Path(_));
+    if !is_accepted && !source.access.grants.is_empty() {
+        let (name, version) = (&source.source.identity.name, &source.version.label);
+        let error = ErrorKind::Denied.error(format!("{name} holds grants, and they are for the version that you accepted, not {version}"));
+        return Err(error.hint(format!("to move them to it: toolyard add {}", text::shell_word(&source.reference()))));
+    }
+    source.locked_secret.clone().or_else(|| missing_variables(source, &tool.tool)).map_or(Ok(()), Err)
+}
+
+/// Puts what stood in a call's way into its error, or returns that as notes if it has no error.
+fn explain_snags(outcome: &mut Outcome, source: &Resolved, tool: &ResolvedTool) -> Vec<String> {
+    let scrubbed = |mut text: String| {
+        source.scrubber.text(&mut text);
+        text
+    };
+    let advice = outcome.traffic.snags.iter().take(MAX_SNAGS_SHOWN).map(|snag| advise(snag, &source.grantee()));
+    match &mut outcome.result {
+        Ok(_) => return advice.map(|(cause, command)| scrubbed(cause + &command.map(|command| format!("; to allow it: {command}")).unwrap_or_default())).collect(),
+        Err(error) if error.kind == ErrorKind::InvalidInput => {
+            error.hint = Some(format!("toolyard show {}", text::shell_word(&source.tool_id(&tool.tool))));
         }
-        _ => error,
+        Err(error) => {
+            let (causes, commands): (Vec<String>, Vec<Option<String>>) = advice.unzip();
+            let commands: Vec<String> = commands.into_iter().flatten().collect();
+            // First, so that a long message from the tool cannot push them out.
+            error.detail = Some(causes.into_iter().chain(error.detail.take()).collect::<Vec<_>>().join("\n")).filter(|detail| !detail.is_empty());
+            error.hint = Some(commands.join(" && ")).filter(|commands| !commands.is_empty()).or(error.hint.take());
+        }
     }
+    Vec::new()
 }
 
-/// The start of a value's JSON, and how long all of it is.
-struct Excerpt {
-    head: Vec<u8>,
-    bytes: u64,
-    count_up_to: u64,
-}
-
-impl Excerpt {
-    fn of(value: &Value, count_up_to: u64) -> Self {
-        let mut excerpt = Self { head: Vec::new(), bytes: 0, count_up_to };
-        // The only failure is our own, made to stop early.
-        let _ = serde_json::to_writer(&mut excerpt, value);
-        excerpt
-    }
-
-    fn into_text(self) -> String {
-        let mark = if self.bytes > self.head.len() as u64 { "…" } else { "" };
-        String::from_utf8_lossy(&self.head).into_owned() + mark
-    }
-}
-
-impl io::Write for Excerpt {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.head.extend(&bytes[..bytes.len().min(RECORDED_BYTES - self.head.len())]);
-        self.bytes += bytes.len() as u64;
-        if self.bytes > self.count_up_to { Err(io::ErrorKind::StorageFull.into()) } else { Ok(bytes.len()) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+fn hosts(traffic: &Traffic, source: &Resolved) -> RunHosts {
+    let spell = |endpoint: &toolyard_types::Endpoint| {
+        let mut text = format!("{}:{}", endpoint.host, endpoint.port);
+        source.scrubber.text(&mut text);
+        text
+    };
+    RunHosts { reached: traffic.reached.iter().map(spell).collect(), refused: traffic.refused().into_iter().map(spell).collect() }
 }

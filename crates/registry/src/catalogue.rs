@@ -5,6 +5,7 @@ use std::sync::Arc;
 use toolyard_store::{Run, RunFilter, StoredSource};
 use toolyard_types::{ErrorKind, Health, Progress, Result, SourceRef, Tool, ToolId, text};
 
+use crate::grants::missing_variables;
 use crate::install::REGISTRY_ORIGIN;
 use crate::resolve::{Resolved, ResolvedTool, choose};
 use crate::{Caller, Registry};
@@ -17,6 +18,7 @@ pub struct Listing {
     /// Where a local package was read from.
     pub path: Option<String>,
     pub warnings: Vec<String>,
+    pub holds_grants: bool,
     pub entries: Vec<Entry>,
 }
 
@@ -33,7 +35,7 @@ impl Resolved {
 
     fn listing_of<'a>(&self, tools: impl Iterator<Item = &'a ResolvedTool>) -> Listing {
         let entry = |ResolvedTool { tool, health, .. }: &ResolvedTool| {
-            let health = if tool.required_env().next().is_some() { Health::NeedsConfig } else { *health };
+            let health = if missing_variables(self, tool).is_some() { Health::NeedsConfig } else { *health };
             Entry { id: self.tool_id(tool), tool: tool.clone(), health }
         };
         Listing {
@@ -42,6 +44,7 @@ impl Resolved {
             description: self.version.description.clone(),
             path: Some(self.source.identity.origin.clone()).filter(|origin| origin != REGISTRY_ORIGIN),
             warnings: self.version.warnings.clone(),
+            holds_grants: !self.access.grants.is_empty(),
             entries: tools.map(entry).collect(),
         }
     }
@@ -125,7 +128,7 @@ impl Registry {
     }
 
     /// Reads no files, so it also finds a source whose folder has gone.
-    async fn stored_source(&self, caller: &Caller, wanted: &SourceRef) -> Result<Option<StoredSource>> {
+    pub(crate) async fn stored_source(&self, caller: &Caller, wanted: &SourceRef) -> Result<Option<StoredSource>> {
         match wanted {
             SourceRef::Named { name, .. } => self.store.source_named(&caller.user, name).await,
             SourceRef::Path(path) => {

@@ -9,15 +9,18 @@ use std::sync::Arc;
 use toolyard_npm::{Config, Npm};
 use toolyard_sandbox::Sandbox;
 use toolyard_store::Location;
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, ErrorKind, Result, Secret};
 
-use crate::Settings;
+use crate::secrets::KEY_VARIABLE;
+use crate::{KeyPlace, Settings};
 
 pub struct Home {
     /// Canonical.
     pub folder: PathBuf,
     pub cache: PathBuf,
     pub database: Location,
+    /// Of the key that seals secrets.
+    pub key_place: KeyPlace,
     pub settings: Settings,
     /// The program that launches sandboxes.
     pub launcher: PathBuf,
@@ -34,6 +37,9 @@ impl Home {
             }
             home.database = Location::Postgres(url);
         }
+        if let Some(keys) = env::var(KEY_VARIABLE).ok().filter(|keys| !keys.is_empty()) {
+            home.key_place = KeyPlace::Variable(Secret::new(keys));
+        }
         Ok(home)
     }
 
@@ -44,6 +50,7 @@ impl Home {
         Ok(Self {
             cache: cache.to_owned(),
             database: Location::Sqlite(folder.join("toolyard.db")),
+            key_place: KeyPlace::File(folder.join("secret.key")),
             settings: Settings::read(&folder.join("toolyard.toml"))?,
             launcher: Sandbox::own_binary()?,
             folder,
@@ -51,10 +58,11 @@ impl Home {
     }
 
     pub fn npm(&self) -> Result<Arc<Npm>> {
-        let Settings { limits, mut node, pool, sandbox, .. } = self.settings.clone();
+        let Settings { limits, mut network, mut node, pool, sandbox, .. } = self.settings.clone();
         node.path = node.path.map(|path| self.folder.join(path));
+        network.ca_files.iter_mut().for_each(|file| *file = self.folder.join(&file));
         let (cache, launcher) = (self.cache.clone(), self.launcher.clone());
-        Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, node, pool, sandbox })
+        Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, network, node, pool, sandbox })
     }
 }
 

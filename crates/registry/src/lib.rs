@@ -2,17 +2,22 @@
 
 mod call;
 mod catalogue;
+mod excerpt;
+mod grants;
 mod home;
 mod install;
 mod recorder;
 mod resolve;
+mod secrets;
 mod settings;
 
 use std::sync::Arc;
 
 pub use call::Reply;
 pub use catalogue::{Entry, Listing};
+pub use grants::{Evidence, GrantChange, Suggestion};
 pub use home::Home;
+pub use secrets::{DotEnv, KeyPlace, MAX_DOTENV_BYTES, MAX_SECRET_BYTES, SecretSummary, check_variable_name};
 pub use settings::Settings;
 use toolyard_npm::Npm;
 use toolyard_store::{OWNER_ID, Store};
@@ -20,6 +25,7 @@ use toolyard_types::Result;
 
 pub struct Registry {
     settings: Settings,
+    key_place: KeyPlace,
     store: Arc<Store>,
     npm: Arc<Npm>,
     resolved: resolve::Cache,
@@ -48,7 +54,7 @@ impl Registry {
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
         let recorder = recorder::Recorder::start(store.clone(), home.settings.runs.keep);
-        Ok(Self { settings: home.settings.clone(), store, npm, resolved: resolve::Cache::default(), recorder })
+        Ok(Self { settings: home.settings.clone(), key_place: home.key_place.clone(), store, npm, resolved: resolve::Cache::default(), recorder })
     }
 
     pub fn store(&self) -> &Store {

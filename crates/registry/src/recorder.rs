@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use toolyard_egress::scrub_key_patterns;
 use toolyard_store::{Run, Store};
 use toolyard_types::Result;
 
@@ -59,10 +60,11 @@ impl Drop for Recorder {
 impl Shared {
     async fn flush(&self) -> Result<()> {
         let _writing = self.writing.lock().await;
-        let batch = std::mem::take(&mut *self.waiting.lock());
+        let mut batch = std::mem::take(&mut *self.waiting.lock());
         if batch.is_empty() {
             return Ok(());
         }
+        batch.iter_mut().for_each(scrub);
         let written = self.store.add_runs(&batch).await;
         // A database that is away for a moment loses nothing.
         if written.is_err() && batch.len() < MAX_WAITING {
@@ -79,6 +81,15 @@ impl Shared {
     }
 }
 
+/// A run's log has been scrubbed already, since its caller sees that too.
+fn scrub(run: &mut Run) {
+    let outcome = match &mut run.result {
+        Ok(output) => vec![output],
+        Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().collect(),
+    };
+    outcome.into_iter().chain([&mut run.input]).chain(&mut run.hosts.reached).chain(&mut run.hosts.refused).for_each(scrub_key_patterns);
+}
+
 async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {
     loop {
         wake.notified().await;
@@ -88,7 +99,7 @@ async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {
     }
 }
 
-/// The first round also opens the records' connection, while the first call's worker boots.
+/// The first round also opens the records' connection and compiles the key patterns, while the first call's worker boots.
 async fn prune_for_ever(store: Weak<Store>, keep: Duration) {
     while let Some(store) = store.upgrade() {
         let oldest =
@@ -97,6 +108,7 @@ async fn prune_for_ever(store: Weak<Store>, keep: Duration) {
             tracing::warn!("{error}");
         }
         drop(store);
+        scrub_key_patterns(&mut String::new());
         tokio::time::sleep(PRUNE_INTERVAL).await;
     }
 }

@@ -1,10 +1,11 @@
 //! From a source's name to a version that is ready to call.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use nodejs_semver::{Range, Version};
 use parking_lot::Mutex;
+use toolyard_egress::Scrubber;
 use toolyard_schema::InputSchema;
 use toolyard_store::{Acceptance, StoredSource, StoredVersion};
 use toolyard_types::{Access, Error, ErrorKind, Health, Progress, Result, Source, SourceRef, Tool, text};
@@ -14,6 +15,9 @@ use crate::{Caller, Registry};
 
 /// Ranges can be spelt in endless ways, and each spelling is an entry.
 const MAX_CACHED: usize = 10_000;
+/// A shorter value, such as an imported `DEBUG=true`, would match ordinary text.
+const MIN_SCRUBBED_BYTES: usize = 8;
+const MIN_SCRUBBED_BYTES_IF_GRANTED: usize = 4;
 
 /// What names meant at one change count.
 #[derive(Default)]
@@ -24,6 +28,11 @@ pub(crate) struct Resolved {
     pub version: StoredVersion,
     pub tools: Vec<ResolvedTool>,
     pub access: Arc<Access>,
+    /// Why a granted secret cannot be opened, if one cannot.
+    pub locked_secret: Option<Error>,
+    /// The names of all of the caller's secrets, granted or not.
+    pub stored_secrets: BTreeSet<String>,
+    pub scrubber: Scrubber,
     pub runner: Arc<dyn Source>,
 }
 
@@ -64,6 +73,12 @@ impl Resolved {
         }
     }
 
+    /// How to name the source in `grant`, whatever its version.
+    pub fn grantee(&self) -> String {
+        let identity = &self.source.identity;
+        if self.source.holds_name || identity.origin == REGISTRY_ORIGIN { &identity.name } else { &identity.origin }.clone()
+    }
+
     pub fn tool_id(&self, tool: &Tool) -> String {
         format!("{}::{}", self.reference(), tool.name)
     }
@@ -95,7 +110,8 @@ impl Registry {
             return self.install_published(caller, name, range, Acceptance::Tried, progress).await;
         };
         let (cached_at, entries) = &mut *self.resolved.0.lock();
-        if *cached_at == change_count {
+        // Putting a lost key back changes no count.
+        if *cached_at == change_count && resolved.locked_secret.is_none() {
             entries.insert(key, resolved.clone());
         }
         Ok(resolved)
@@ -123,6 +139,9 @@ impl Registry {
     }
 
     pub(crate) async fn load(&self, source: StoredSource, version: StoredVersion) -> Result<Arc<Resolved>> {
+        // A user calls only their own sources, so its owner is the caller.
+        let user = &source.identity.owner;
+        let (grants, secrets) = (self.store.grants(user, &source).await?, self.open_secrets(user).await?);
         let tools = self.store.tools(&version).await?;
         let tools = tools.into_iter().map(|stored| ResolvedTool {
             tool: stored.tool,
@@ -135,7 +154,23 @@ impl Registry {
             files: version.files.clone(),
         };
         let runner = self.npm.source(source.identity.name.clone(), version.hash.clone(), Box::new(recipe));
-        Ok(Arc::new(Resolved { source, version, tools: tools.collect(), access: Arc::default(), runner }))
+        let mut access = Access { grants, ..Access::default() };
+        let (stored_secrets, mut scrubber, mut locked_secret) = (secrets.keys().cloned().collect(), Scrubber::default(), None);
+        for (name, secret) in secrets {
+            let is_granted = access.grants.secrets.contains_key(&name);
+            match secret {
+                Ok(value) => {
+                    if value.expose().len() >= if is_granted { MIN_SCRUBBED_BYTES_IF_GRANTED } else { MIN_SCRUBBED_BYTES } {
+                        scrubber.add(&name, value.expose());
+                    }
+                    access.values.extend(is_granted.then_some((name, value)));
+                }
+                Err(error) if is_granted => locked_secret = Some(error),
+                Err(_) => {}
+            }
+        }
+        let (tools, access) = (tools.collect(), Arc::new(access));
+        Ok(Arc::new(Resolved { source, version, tools, access, locked_secret, stored_secrets, scrubber, runner }))
     }
 
     pub(crate) async fn not_installed(&self, caller: &Caller, wanted: &SourceRef) -> Error {

@@ -12,6 +12,7 @@ use toolyard_types::{Context, ErrorKind, Limits, Result, text};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub limits: Limits,
+    pub network: toolyard_egress::NetworkSettings,
     pub node: NodeSettings,
     pub pool: PoolSettings,
     pub runs: RunSettings,

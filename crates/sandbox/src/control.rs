@@ -24,10 +24,13 @@ pub(crate) struct Launch {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Attach {
     pub paths: Vec<Shown>,
+    /// TCP ports to listen on, inside the network namespace.
+    pub ports: Vec<u16>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Report {
+    /// Comes with the sockets of [`crate::Doors`], in the order of its fields.
     Attached,
     Failed(String),
     Exited(Exit),

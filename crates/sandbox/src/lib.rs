@@ -7,12 +7,15 @@
 #![allow(unsafe_code)]
 
 mod control;
+mod descriptors;
+mod doors;
 mod launcher;
 mod process;
 mod spec;
 mod usage;
 
+pub use doors::{Doors, MAX_PORTS, Refusals};
 pub use launcher::become_launcher_if_asked;
-pub use process::{Exit, Process, Sandbox, Streams};
+pub use process::{Exit, Process, Sandbox, Streams, raise_open_file_limit};
 pub use spec::{Budget, Method, Network, Shown, Spec};
 pub use usage::Usage;

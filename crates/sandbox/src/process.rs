@@ -7,13 +7,14 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use rustix::process::{Resource, Rlimit};
+use tokio::io::{AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use toolyard_types::{Context, Error, ErrorKind, Result};
 
 use crate::control::{self, Attach, LAUNCHER_NAME, Launch, Report};
-use crate::{Method, Shown, Spec, Usage, usage};
+use crate::{Doors, Method, Shown, Spec, Usage, descriptors, usage};
 
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -27,9 +28,10 @@ pub struct Sandbox {
 /// Dropping it kills the program and all that the program started.
 pub struct Process {
     launcher: tokio::process::Child,
-    control: BufReader<UnixStream>,
-    /// The part of a report read so far, kept here so that waiting can be cancelled.
-    partial_report: Vec<u8>,
+    control: UnixStream,
+    /// What has come from the launcher so far, kept here so that waiting can be cancelled.
+    unread: Vec<u8>,
+    sockets: Vec<OwnedFd>,
     method: Method,
     scratch: PathBuf,
 }
@@ -84,8 +86,7 @@ impl Sandbox {
         control.write_all(&control::encode(&launch)?).await?;
         let process = Process {
             launcher,
-            control: BufReader::with_capacity(256, control),
-            partial_report: Vec::new(),
+            control, unread: Vec::new(), sockets: Vec::new(),
             method: self.method,
             scratch: launch.scratch,
         };
@@ -101,13 +102,13 @@ fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
 }
 
 impl Process {
-    /// Shows more paths, once, to a program that has not yet run anything untrusted.
-    pub async fn attach(&mut self, paths: Vec<Shown>) -> Result<()> {
-        let message = control::encode(&Attach { paths }).cannot("name a path to the sandbox")?;
+    /// Shows more paths and opens ports, once, before the program has run anything untrusted.
+    pub async fn attach(&mut self, paths: Vec<Shown>, ports: Vec<u16>) -> Result<Doors> {
+        let message = control::encode(&Attach { paths, ports }).cannot("name a path to the sandbox")?;
         // If the launcher has gone, its last report says why.
-        let _ = self.control.get_mut().write_all(&message).await;
+        let _ = self.control.write_all(&message).await;
         match self.report().await? {
-            None => Ok(()),
+            None => Doors::from_sockets(std::mem::take(&mut self.sockets)).ok_or_else(|| failed("too many files are open")),
             Some(exit) => Err(failed(format!("its program ended with {exit}"))),
         }
     }
@@ -122,12 +123,19 @@ impl Process {
     }
 
     async fn report(&mut self) -> Result<Option<Exit>> {
-        let _ = self.control.read_until(b'\n', &mut self.partial_report).await;
-        match serde_json::from_slice(&std::mem::take(&mut self.partial_report)) {
-            Ok(Report::Attached) => Ok(None),
-            Ok(Report::Exited(exit)) => Ok(Some(exit)),
-            Ok(Report::Failed(cause)) => Err(failed(cause)),
-            Err(_) => Err(failed("its launcher was killed")),
+        let line: Vec<u8> = loop {
+            if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
+                break self.unread.drain(..=end).collect();
+            }
+            let receive = || descriptors::receive(&self.control, &mut self.unread, &mut self.sockets);
+            if self.control.async_io(Interest::READABLE, receive).await.unwrap_or(0) == 0 {
+                return Err(failed("its launcher was killed"));
+            }
+        };
+        match serde_json::from_slice(&line).map_err(failed)? {
+            Report::Attached => Ok(None),
+            Report::Exited(exit) => Ok(Some(exit)),
+            Report::Failed(cause) => Err(failed(cause)),
         }
     }
 
@@ -139,4 +147,16 @@ impl Process {
 
 fn failed(cause: impl Display) -> Error {
     ErrorKind::System.error(format!("the sandbox failed: {cause}")).hint("toolyard doctor")
+}
+
+/// Each worker takes about ten descriptors, and shells allow 1,024 unless asked for more.
+pub fn raise_open_file_limit() {
+    let Rlimit { current, maximum } = rustix::process::getrlimit(Resource::Nofile);
+    // macOS refuses more than 10,240, whatever maximum it reports.
+    for wanted in [maximum.unwrap_or(u64::MAX).min(1 << 20), 10_240] {
+        let is_enough = current.is_none_or(|current| current >= wanted);
+        if is_enough || rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+            return;
+        }
+    }
 }

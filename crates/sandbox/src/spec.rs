@@ -35,12 +35,21 @@ impl Method {
         if self == Self::Namespaces {
             return Vec::new();
         }
-        vec![
+        let mut limits = vec![
             "scratch space and processes are watched, not capped, so a tool can pass those limits for a moment",
             "a tool can tell whether a file exists and how large it is, though it cannot read it",
             "workers cannot be booted ahead, so each first call waits for Node to start",
-            "a tool's child processes can outlive Toolyard if its launcher is killed too",
-        ]
+            "only Node's own sockets reach the network; other programs and native addons get none",
+        ];
+        limits.extend(match self {
+            Self::Seatbelt => &["a child that detaches itself can outlive its tool, still confined", "threads are not counted"][..],
+            _ => &[
+                "a tool's child processes can outlive Toolyard, still confined, if its launcher is killed too",
+                "changes of file modes and times are ignored, and before Linux 6.12 a tool cannot signal its children",
+                "if a granted folder holds Toolyard's home or cache, their file names show, and the folders above them take no new files",
+            ],
+        });
+        limits
     }
 
     /// Whether a process that has started can be shown more paths.
@@ -87,6 +96,9 @@ impl Shown {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Network {
     None,
+    /// Connections end at sockets that Toolyard holds. With namespaces, those come from
+    /// [`crate::Process::attach`]. Without, all of them go to this loopback port.
+    Egress { proxy_port: Option<u16> },
     /// The machine's own network. Only the package manager gets it.
     Host,
 }

@@ -19,8 +19,53 @@ pub struct Usage {
 /// What an empty file costs, so that a flood of them fills the scratch folder too.
 pub(crate) const BYTES_PER_FILE: u64 = 4096;
 
-#[cfg(target_os = "linux")]
 pub(crate) fn measure(launcher: u32, method: Method, scratch: &Path) -> Usage {
+    match method {
+        #[cfg(target_os = "linux")]
+        Method::Namespaces | Method::Landlock => from_proc(launcher, method, scratch),
+        _ => {
+            let processes = listed_by_ps(launcher);
+            Usage {
+                memory_bytes: processes.iter().map(|process| process.resident_bytes).sum(),
+                threads: processes.len() as u64,
+                scratch_bytes: folder_size(scratch),
+                cpu: processes.iter().map(|process| process.cpu).sum(),
+            }
+        }
+    }
+}
+
+pub(crate) struct Listed {
+    pub id: u32,
+    parent: u32,
+    group: u32,
+    resident_bytes: u64,
+    cpu: Duration,
+}
+
+/// Where there is no `/proc`: the processes below `launcher`, and the orphans in their groups.
+pub(crate) fn listed_by_ps(launcher: u32) -> Vec<Listed> {
+    let listing = std::process::Command::new("/bin/ps").args(["-A", "-opid=", "-oppid=", "-opgid=", "-orss=", "-otime="]).output();
+    let parse = |line: &str| {
+        let [id, parent, group, kib, time] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let seconds = time.split(':').fold(0.0, |seconds, part| seconds * 60.0 + part.parse().unwrap_or(0.0));
+        let (id, parent, group) = (id.parse().ok()?, parent.parse().ok()?, group.parse().ok()?);
+        Some(Listed { id, parent, group, resident_bytes: kib.parse::<u64>().ok()? * 1024, cpu: Duration::try_from_secs_f64(seconds).ok()? })
+    };
+    let listing = listing.map(|output| output.stdout).unwrap_or_default();
+    let mut others: Vec<Listed> = String::from_utf8_lossy(&listing).lines().filter_map(parse).collect();
+    others.retain(|process| process.id != launcher);
+    let (mut found, mut pending) = (Vec::new(), vec![launcher]);
+    while let Some(id) = pending.pop() {
+        let below: Vec<Listed> = others.extract_if(.., |process| process.parent == id || process.group == id).collect();
+        pending.extend(below.iter().map(|process| process.id));
+        found.extend(below);
+    }
+    found
+}
+
+#[cfg(target_os = "linux")]
+fn from_proc(launcher: u32, method: Method, scratch: &Path) -> Usage {
     let processes = descendants(launcher);
     let mut usage = Usage::default();
     let mut programs = &processes[..];
@@ -82,4 +127,26 @@ fn folder_size(folder: &Path) -> u64 {
         }
     }
     size
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn ps_finds_children_and_orphans() {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "(sleep 30 >&- &); sleep 30 >&- & exec >&-; wait"]).process_group(0).stdout(Stdio::piped());
+        let mut shell = shell.spawn().unwrap();
+        shell.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
+        let usage = measure(shell.id(), Method::Seatbelt, Path::new("/absent"));
+        let group = rustix::process::Pid::from_child(&shell);
+        rustix::process::kill_process_group(group, rustix::process::Signal::KILL).unwrap();
+        shell.wait().unwrap();
+        assert!(usage.threads == 2 && usage.memory_bytes > 0, "{usage:?}");
+    }
 }

@@ -26,15 +26,18 @@ impl InputSchema {
         Ok(Self { schema: schema.clone(), validator })
     }
 
-    /// Fills in the schema's defaults, then checks the result.
-    pub fn accept(&self, input: &mut Value) -> Result<()> {
+    /// Fills in the schema's defaults, then checks the result. A fault quotes the start of the value,
+    /// which `scrub` sees whole first.
+    pub fn accept(&self, input: &mut Value, scrub: &dyn Fn(&mut String)) -> Result<()> {
         defaults::fill(&self.schema, input);
         if self.validator.is_valid(input) {
             return Ok(());
         }
         let faults: Vec<String> = (self.validator.iter_errors(input).take(MAX_FAULTS_SHOWN))
             .map(|fault| {
-                let value = text::head(&fault.instance().to_string(), 60);
+                let mut value = fault.instance().to_string();
+scrub(&mut value);
+let value = text::head(&value, 60);
                 let message = text::head(&fault.masked_with(value).to_string(), 300);
                 match fault.instance_path().as_str().strip_prefix('/') {
                     Some(path) => format!("{}: {message}", path.replace('/', ".")),
@@ -61,7 +64,7 @@ mod tests {
     use super::*;
 
     fn accept(schema: Value, mut input: Value) -> Result<Value> {
-        InputSchema::compile(&schema)?.accept(&mut input).map(|()| input)
+        InputSchema::compile(&schema)?.accept(&mut input, &|_| {}).map(|()| input)
     }
 
     #[test]

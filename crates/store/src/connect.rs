@@ -86,10 +86,6 @@ impl Store {
         Ok(store)
     }
 
-    pub fn location(&self) -> &Location {
-        &self.location
-    }
-
     pub(crate) async fn relaxed(&self) -> Result<&DatabaseConnection> {
         match &self.location {
             Location::Sqlite(_) => {

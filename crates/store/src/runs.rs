@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use serde::{Deserialize, Serialize};
 use toolyard_types::{Context, Error, Result};
 
 use crate::Store;
@@ -27,6 +28,15 @@ pub struct Run {
     /// The start of the output's JSON.
     pub result: Result<String>,
     pub log: String,
+    pub hosts: RunHosts,
+}
+
+/// Each as `host:port`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunHosts {
+    pub reached: Vec<String>,
+    pub refused: Vec<String>,
 }
 
 #[derive(Default)]
@@ -91,6 +101,7 @@ impl TryFrom<&Run> for Model {
             output: run.result.as_deref().ok().map(storable),
             error: run.result.as_ref().err().map(to_json).transpose()?,
             log: storable(&run.log),
+hosts: to_json(&run.hosts)?,
         })
     }
 }
@@ -111,6 +122,7 @@ impl TryFrom<Model> for Run {
             input: row.input,
             result: error.map_or(Ok(row.output.unwrap_or_default()), Err),
             log: row.log,
+hosts: from_json(&row.hosts)?,
         })
     }
 }

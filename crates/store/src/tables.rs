@@ -97,7 +97,7 @@ table! {
 }
 
 table! {
-    /// One call each. `error` is JSON.
+    /// One call each. `error` and `hosts` are JSON.
     run = "runs" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub id: String,
@@ -111,5 +111,30 @@ table! {
         pub output: Option<String>,
         pub error: Option<String>,
         pub log: String,
+        pub hosts: String,
+    }
+}
+
+table! {
+    /// Encrypted values. The store never sees one in the clear.
+    secret = "secrets" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub owner_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub key_id: String,
+        pub sealed: Vec<u8>,
+        pub updated_at: DateTimeUtc,
+    }
+}
+
+table! {
+    /// All that one user has granted one source, as JSON.
+    grant = "grants" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub owner_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source_id: String,
+        pub grants: String,
     }
 }

@@ -32,6 +32,8 @@ on_both_databases! {
     runs_are_filtered_and_pruned,
     many_processes_open_and_change_one_database,
     a_newer_database_is_refused,
+    secrets_change_all_at_once_or_not_at_all,
+    grants_belong_to_one_user_and_go_with_their_source,
 }
 
 async fn new_postgres_database() -> Location {
@@ -77,6 +79,7 @@ fn run(caller: &str, tool: &str) -> Run {
         input: "{}".into(),
         result: Err(ErrorKind::Tool.error("no").hint("again")),
         log: "printed".into(),
+hosts: RunHosts { reached: vec!["a.com:443".into()], refused: Vec::new() },
     }
 }
 
@@ -185,4 +188,38 @@ async fn a_newer_database_is_refused(location: Location) {
     let connection = Database::connect(url).await.unwrap();
     connection.execute_unprepared("INSERT INTO seaql_migrations VALUES ('m999_future', 0)").await.unwrap();
     assert!(Store::open(location).await.err().unwrap().message.contains("newer Toolyard"));
+}
+
+async fn secrets_change_all_at_once_or_not_at_all(location: Location) {
+    let store = Store::open(location).await.unwrap();
+    let secret = |owner: &str, name: &str, sealed: u8| SealedSecret {
+        owner: owner.into(),
+        name: name.into(),
+        key_id: "k".into(),
+        sealed: vec![0, sealed],
+        updated_at: chrono::DateTime::UNIX_EPOCH,
+    };
+    store.change_secrets(|_| Ok(vec![secret(OWNER_ID, "B", 1), secret(OWNER_ID, "A", 1)])).await.unwrap();
+    store.change_secrets(|_| Ok(vec![secret(OWNER_ID, "A", 2)])).await.unwrap();
+    store.change_secrets(|_| Ok(vec![secret(OWNER_ID, "A", 3), secret("no such user", "A", 3)])).await.unwrap_err();
+    assert_eq!(store.secrets(OWNER_ID).await.unwrap(), [secret(OWNER_ID, "A", 2), secret(OWNER_ID, "B", 1)]);
+    assert!(store.remove_secret(OWNER_ID, "A").await.unwrap() && !store.remove_secret("other", "B").await.unwrap());
+}
+
+async fn grants_belong_to_one_user_and_go_with_their_source(location: Location) {
+    let store = Store::open(location).await.unwrap();
+    let (source, ..) = store.add_version(&identity("a"), version("1"), Acceptance::Added).await.unwrap();
+    let (namesake, ..) = store.add_version(&identity("b"), version("1"), Acceptance::Added).await.unwrap();
+    for name in ["A", "B"] {
+        let add = |grants: &mut toolyard_types::Grants| {
+            grants.env.insert(name.into(), "x".into());
+            Ok(())
+        };
+        store.change_grants(OWNER_ID, &source, add).await.unwrap();
+    }
+    assert_eq!(store.grants(OWNER_ID, &source).await.unwrap().env.len(), 2);
+    assert!(store.grants("other", &source).await.unwrap().is_empty());
+    assert!(store.grants(OWNER_ID, &namesake).await.unwrap().is_empty());
+    store.remove_source(&source).await.unwrap();
+    assert!(store.grants(OWNER_ID, &source).await.unwrap().is_empty());
 }

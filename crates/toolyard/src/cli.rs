@@ -59,6 +59,27 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Store API keys, encrypted
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// Give a source secrets, hosts, folders or settings; with none of them, show what it holds
+    Grant {
+        /// Its name or path; with none, list all grants
+        source: Option<String>,
+        #[command(flatten)]
+        options: GrantOptions,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take back what was granted; with no options, all of it
+    Revoke {
+        /// Its name or path
+        source: String,
+        #[command(flatten)]
+        options: GrantOptions,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Start a tool package in a new folder
     New {
         /// The package's name
@@ -77,6 +98,61 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+}
+
+#[derive(Subcommand)]
+pub enum SecretCommand {
+    /// Store a secret, whose value comes from standard input or a prompt
+    Set {
+        /// The variable that tools read it from, such as EXA_API_KEY
+        name: String,
+        // Taken only to be refused, since clap's own refusal would print it.
+        #[arg(hide = true, allow_hyphen_values = true)]
+        misplaced: Vec<String>,
+    },
+    /// List the names of the secrets, and which sources hold each
+    List {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Remove a secret
+    Remove {
+        /// Its name
+        name: String,
+    },
+    /// Store every value in a .env file
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
+    /// Encrypt all secrets again, under a new key
+    Rotate,
+}
+
+#[derive(Args)]
+#[group(requires = "source", multiple = true)]
+pub struct GrantOptions {
+    /// A stored secret, for the hosts given beside it
+    #[arg(long, value_name = "NAME")]
+    pub secret: Vec<String>,
+    /// A host or *.domain; without a port, 80 and 443; without --secret, it gets no secret
+    #[arg(long, value_name = "HOST[:PORT]")]
+    pub host: Vec<String>,
+    /// A query parameter that the secret may go in, besides headers
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    pub query: Vec<String>,
+    /// A field of a JSON or form body that the secret may go in, such as api_key or auth.key
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    pub field: Vec<String>,
+    /// The tool holds the secret's real value: for request signing and database protocols
+    #[arg(long, requires = "secret")]
+    pub raw: bool,
+    /// A folder or file, read-only unless it ends in :rw
+    #[arg(long, value_name = "PATH[:rw]")]
+    pub dir: Vec<String>,
+    /// A setting that is not secret
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub env: Vec<String>,
 }
 
 #[derive(Args, Clone, Copy)]

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +60,13 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Cuts text that came from a package to a length that a person can read.
+    #[must_use]
+    pub fn bounded(self) -> Self {
+        let (message, detail) = (text::head(&self.message, 4000), self.detail.map(|detail| text::head(&detail, 8000)));
+        Self { message, detail, ..self }
     }
 
     #[must_use]

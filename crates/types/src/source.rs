@@ -1,12 +1,11 @@
 //! The trait behind which every kind of tool runs.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Error, Progress, Result};
+use crate::{Access, Error, Progress, Result, Traffic};
 
 /// One version of one source of tools.
 #[async_trait]
@@ -24,21 +23,16 @@ pub struct Call<'a> {
     pub progress: &'a dyn Progress,
 }
 
-/// What a caller has given a source, beyond its own files.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub env: BTreeMap<String, String>,
-}
-
 #[derive(Debug)]
 pub struct Outcome {
     pub result: Result<Value>,
     /// What the tool printed.
     pub log: String,
+    pub traffic: Traffic,
 }
 
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
-        Self { result: Err(error), log: String::new() }
+        Self { result: Err(error), log: String::new(), traffic: Traffic::default() }
     }
 }

@@ -1,19 +1,23 @@
 //! One sandboxed Node process, which answers one request at a time under the limits.
 
+mod link;
 mod log;
 pub(crate) mod protocol;
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind::WouldBlock;
 use std::time::Duration;
 
+pub(crate) use link::Link;
 use log::Log;
+use toolyard_egress::Gateway;
 use protocol::{Failure, FailureKind, Reply, Request};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::{Instant, sleep, sleep_until};
-use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Usage};
-use toolyard_types::{Context, Error, ErrorKind, Limit, Limits, Result, text};
+use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Streams, Usage};
+use toolyard_types::{Context, Error, ErrorKind, Limit, Limits, Outcome, Result, Traffic, text};
 
 use crate::machine::Machine;
 
@@ -26,6 +30,7 @@ pub(crate) struct Worker {
     process: Process,
     channel: UnixStream,
     log: Log,
+    link: Link,
     limits: Limits,
     /// False from the start of a request until its answer shows that the worker is sound.
     is_reusable: bool,
@@ -34,30 +39,47 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// Starts a worker, and does not wait for Node to boot.
-    pub async fn start(machine: &Machine, limits: &Limits, paths: Vec<Shown>) -> Result<Self> {
-        Self::start_with(machine, limits, paths, None).await
+    /// Starts a worker that has no network, and does not wait for Node to boot.
+    pub async fn start_offline(machine: &Machine, limits: &Limits, paths: Vec<Shown>) -> Result<Self> {
+        Self::spawn(machine, limits, machine.node_spec(limits, paths), None).await
     }
 
-    /// Starts a worker, and waits until it has warmed itself.
-    pub async fn start_spare(machine: &Machine, limits: &Limits) -> Result<Self> {
-        let mut worker = Self::start_with(machine, limits, Vec::new(), Some("spare")).await?;
-        worker.exchange::<String>(&[], Duration::from_secs(60)).await?;
+    /// Starts a worker for calls. A spare warms itself, and this waits for that.
+    pub async fn start(machine: &Machine, limits: &Limits, paths: Vec<Shown>, is_spare: bool) -> Result<Self> {
+        let mut spec = machine.node_spec(limits, paths);
+        let link = Link::prepare(machine, &mut spec)?;
+        let mut worker = Self { link, ..Self::spawn(machine, limits, spec, is_spare.then_some("spare")).await? };
+        if is_spare {
+            worker.exchange::<String>(&[], Duration::from_secs(60)).await?;
+        }
         Ok(worker)
     }
 
-    async fn start_with(machine: &Machine, limits: &Limits, paths: Vec<Shown>, role: Option<&str>) -> Result<Self> {
-        let mut spec = machine.node_spec(limits, paths);
-        spec.args = serde_json::from_str(include_str!("../../js/flags.json")).cannot("read Node's flags")?;
+    async fn spawn(machine: &Machine, limits: &Limits, mut spec: Spec, role: Option<&str>) -> Result<Self> {
         spec.args.push(machine.runtime.join("worker.cjs").display().to_string());
         spec.args.extend(role.map(str::to_owned));
-        let (process, streams) = machine.sandbox.spawn(spec).await?;
-        let log = Log::new(streams.output);
-        Ok(Self { process, channel: streams.channel, log, limits: *limits, is_reusable: true, is_cluttered: false })
+        let (process, Streams { channel, output }) = machine.sandbox.spawn(spec).await?;
+        let (log, link) = (Log::new(output), Link::default());
+        Ok(Self { process, channel, log, link, limits: *limits, is_reusable: true, is_cluttered: false })
     }
 
-    pub async fn attach(&mut self, paths: Vec<Shown>) -> Result<()> {
-        self.process.attach(paths).await
+    /// Gives a worker that has run nothing its way out, and any paths that it was not started with.
+    pub async fn assign(&mut self, paths: Vec<Shown>, gateway: Gateway) -> Result<()> {
+        self.link.open(&mut self.process, paths, gateway).await
+    }
+
+    /// The variables that its caller has granted.
+    pub fn granted_env(&self) -> BTreeMap<String, String> {
+        let granted = self.link.gateway().into_iter().flat_map(Gateway::environment);
+        granted.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+
+    pub async fn call(&mut self, request: &Request<'_>) -> Outcome {
+        self.link.gateway().inspect(|gateway| gateway.begin_call());
+        let result = self.ask(request, self.limits.time).await;
+        let mut outcome = Outcome { result, log: self.take_log(), traffic: Traffic::default() };
+        self.link.end_call(&mut outcome);
+        outcome
     }
 
     pub async fn ask<T: DeserializeOwned>(&mut self, request: &Request<'_>, time: Duration) -> Result<T> {
@@ -148,8 +170,7 @@ impl Worker {
             FailureKind::OutputSize => return self.limits.exceeded(Limit::Output),
             FailureKind::Tool => ErrorKind::Tool,
         };
-        let stack = text::head(&failure.stack.unwrap_or_default(), 8000);
-        let message = text::head(&failure.message, 4000);
+        let (stack, message) = (failure.stack.unwrap_or_default(), failure.message);
         if kind != ErrorKind::InvalidInput {
             // The kernel enforces some limits by refusing, which the tool reports in its own words.
             let limit_error =

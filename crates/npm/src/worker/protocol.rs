@@ -41,7 +41,7 @@ pub(crate) struct Load<'a> {
     pub name: &'a str,
     pub build: Option<&'a Path>,
     pub code_cache: Option<&'a Path>,
-    pub env: BTreeMap<&'a str, &'a str>,
+    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]

@@ -3,25 +3,25 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod seatbelt;
 
 use std::fs::{DirBuilder, File};
-use std::io::{BufRead, BufReader, Write};
-use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::io::{BufRead, BufReader};
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-#[cfg(target_os = "linux")]
-use linux as platform;
 use rustix::process::{Resource, Rlimit};
 use serde::de::DeserializeOwned;
 use toolyard_types::{Context, Result};
 
 use crate::control::{self, LAUNCHER_NAME, Launch, Report};
-use crate::{Exit, Spec};
+use crate::{Exit, Method, Spec, descriptors};
 
 const CHANNEL: i32 = 3;
+const MAX_OPEN_FILES: u64 = 4096;
 
 /// Call this first in `main`. In a launcher it never returns.
 pub fn become_launcher_if_asked() {
@@ -34,7 +34,7 @@ pub fn become_launcher_if_asked() {
         Ok(exit) => Report::Exited(exit),
         Err(error) => Report::Failed(error.message),
     };
-    control.send(&report);
+    control.send(&report, &[]);
     std::process::exit(0);
 }
 
@@ -49,7 +49,13 @@ fn launch(control: &mut Control) -> Result<Exit> {
         return Err(std::io::Error::last_os_error()).cannot("set up the channel");
     }
     rustix::stdio::dup2_stdout(rustix::stdio::stderr()).cannot("set up the log")?;
-    platform::run(&launch, control)
+    match launch.method {
+        Method::Seatbelt => seatbelt::run(&launch, control),
+        #[cfg(target_os = "linux")]
+        _ => linux::run(&launch, control),
+        #[cfg(not(target_os = "linux"))]
+        _ => Err(toolyard_types::ErrorKind::System.error("this sandbox needs Linux")),
+    }
 }
 
 struct Control(BufReader<UnixStream>);
@@ -62,18 +68,11 @@ impl Control {
         serde_json::from_str(&line).ok()
     }
 
-    fn send(&mut self, report: &Report) {
+    fn send(&mut self, report: &Report, sockets: &[OwnedFd]) {
         // If Toolyard has gone, the next read says so.
-        let _ = control::encode(report).and_then(|line| self.0.get_mut().write_all(&line));
+        let _ = control::encode(report).and_then(|line| descriptors::send(self.0.get_ref(), &line, sockets));
     }
 
-    fn has_buffered_message(&self) -> bool {
-        !self.0.buffer().is_empty()
-    }
-
-    fn socket(&self) -> impl AsFd {
-        self.0.get_ref()
-    }
 }
 
 /// Lets go of the program's streams, so that Toolyard sees them close when the program ends.
@@ -82,6 +81,16 @@ fn release_streams() {
         // SAFETY: these three were inherited or made by `launch`, and have no other owner.
         drop(unsafe { OwnedFd::from_raw_fd(descriptor) });
     }
+}
+
+/// Limits that need no help from a sandbox.
+fn limit_files(spec: &Spec, method: Method) -> Result<()> {
+    // Where scratch is an ordinary folder, this at least bounds each file between two measurements.
+    if method != Method::Namespaces && !spec.paths.iter().any(|shown| shown.writable) {
+        limit(Resource::Fsize, spec.budget.scratch_bytes).cannot("limit file sizes")?;
+    }
+    limit(Resource::Nofile, MAX_OPEN_FILES).cannot("limit open files")?;
+    limit(Resource::Core, 0).cannot("turn off core dumps")
 }
 
 fn command(program: &Path, spec: &Spec, scratch: &Path) -> Result<Command> {

@@ -1,6 +1,7 @@
 //! The history of the tables. A migration never changes once it is released.
 
 mod m001_catalogue;
+mod m002_grants;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::text;
@@ -9,7 +10,7 @@ pub(crate) struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m001_catalogue::Migration)]
+        vec![Box::new(m001_catalogue::Migration), Box::new(m002_grants::Migration)]
     }
 }
 

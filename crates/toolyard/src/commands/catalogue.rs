@@ -55,6 +55,9 @@ pub async fn add(session: &Session<'_>, sources: &[String], format: Format) -> R
         let listing = session.registry.add(&session.caller, source, session.progress).await?;
         session.progress.clear();
         output::remark(&format!("Added {}@{}", listing.name, listing.version));
+        if listing.holds_grants {
+            output::remark(&format!("It keeps its grants, and gains none. See them with: toolyard grant {}", listing.name));
+        }
         listing.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
         if !format.json {
             listing.entries.iter().try_for_each(|entry| output::text(&entry.id))?;

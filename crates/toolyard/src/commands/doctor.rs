@@ -1,9 +1,8 @@
 //! `toolyard doctor`.
 
 use toolyard_npm::{Checkup, Finding, Severity};
-use toolyard_registry::Home;
+use toolyard_registry::{Caller, Home, Registry};
 use toolyard_sandbox::Method;
-use toolyard_store::Store;
 use toolyard_types::{Error, Result};
 
 use super::author::report;
@@ -18,11 +17,18 @@ pub async fn doctor(format: Format, progress: &Terminal) -> Result<()> {
         Severity::Pass.finding("home", home.folder.display().to_string()),
         Severity::Pass.finding("cache", home.cache.display().to_string()),
     ];
-    findings.push(match Store::open(home.database.clone()).await {
-        Ok(store) => Severity::Pass.finding("database", store.location().describe()),
-        Err(error) => failure("database", error),
-    });
-    match async { home.npm()?.check_up(progress).await }.await {
+    let npm = home.npm()?;
+    match Registry::open(&home, npm.clone()).await {
+        Ok(registry) => {
+            findings.push(Severity::Pass.finding("database", home.database.describe()));
+            findings.push(match registry.check_secrets(&Caller::owner()).await {
+                Ok(count) => Severity::Pass.finding("secrets", format!("{count} stored, and all of them open")),
+                Err(error) => failure("secrets", error),
+            });
+        }
+        Err(error) => findings.push(failure("database", error)),
+    }
+    match npm.check_up(progress).await {
         Ok(checkup) => findings.extend(machine_findings(checkup)),
         Err(error) => findings.push(failure("sandbox", error)),
     }
@@ -34,7 +40,7 @@ fn machine_findings(Checkup { node_path, node_version, method, passed_over }: Ch
     let mut findings = vec![
         Severity::Pass.finding("node", format!("{node_version} at {}", node_path.display())),
         Severity::Pass
-            .finding("sandbox", format!("{} passed the self-test of files, processes and network", method.name())),
+            .finding("sandbox", format!("{} passed the self-test of files, environment, processes and network", method.name())),
     ];
     for (stronger, cause) in passed_over {
         let is_apparmor =

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Local, Utc};
 use serde::Serialize;
-use toolyard_store::Run;
+use toolyard_store::{Run, RunHosts};
 use toolyard_types::{Error, Result};
 
 use super::Session;
@@ -21,6 +21,7 @@ struct Row<'a> {
     output: Option<&'a str>,
     error: Option<&'a Error>,
     log: &'a str,
+    hosts: &'a RunHosts,
 }
 
 fn row(run: &Run) -> Row<'_> {
@@ -34,6 +35,7 @@ fn row(run: &Run) -> Row<'_> {
         output: run.result.as_deref().ok(),
         error: run.result.as_ref().err(),
         log: &run.log,
+        hosts: &run.hosts,
     }
 }
 
@@ -52,6 +54,9 @@ pub async fn logs(session: &Session<'_>, about: Option<&str>, limit: u32, format
         if about == Some(row.id) {
             parts.push(format!("  input: {}", row.input));
             parts.extend(row.output.map(|output| format!("  output: {output}")));
+        }
+        for (verb, hosts) in [("reached", &row.hosts.reached), ("refused", &row.hosts.refused)] {
+            parts.extend((!hosts.is_empty()).then(|| format!("  {verb}: {}", hosts.join(", "))));
         }
         parts.extend(row.error.map(|error| output::indent(&output::error_text(error), 2)));
         parts.extend(row.log.lines().map(|line| format!("  | {line}")));

@@ -3,8 +3,10 @@
 mod author;
 mod catalogue;
 mod doctor;
+mod grants;
 mod logs;
 mod run;
+mod secrets;
 
 use toolyard_registry::{Caller, Home, Registry};
 use toolyard_types::Result;
@@ -31,6 +33,9 @@ pub async fn dispatch(command: Command, progress: &Terminal) -> Result<()> {
         Command::Show { tool, format } => catalogue::show(&open().await?, &tool, format).await,
         Command::Remove { source } => catalogue::remove(&open().await?, &source).await,
         Command::Logs { about, limit, format } => logs::logs(&open().await?, about.as_deref(), limit, format).await,
+        Command::Secret(command) => secrets::dispatch(&open().await?, command).await,
+        Command::Grant { source, options, format } => grants::grant(&open().await?, source.as_deref(), options, format).await,
+        Command::Revoke { source, options, format } => grants::revoke(&open().await?, &source, options, format).await,
         Command::New { name } => author::new(&name),
         Command::Test { folder, format } => author::test(&open().await?, &folder, format).await,
         Command::Doctor { format } => doctor::doctor(format, progress).await,

@@ -19,8 +19,9 @@ pub async fn run(tool: &str, input: Option<String>, progress: &Terminal) -> Resu
     npm.boot_ahead().await;
     let input = read_input(input, &home.settings.limits)?;
     let registry = Registry::open(&home, npm).await?;
-    let Reply { result, log, run_id } = registry.call(&Caller::owner(), &id, input, progress).await;
+    let Reply { result, log, notes, run_id } = registry.call(&Caller::owner(), &id, input, progress).await;
     progress.clear();
+    notes.iter().for_each(|note| progress.notice(note));
     let printed = result.and_then(|value| output::json(&value));
     if let Err(error) = registry.close().await {
         progress.notice(&error.message);

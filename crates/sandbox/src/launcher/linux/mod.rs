@@ -4,7 +4,9 @@ mod identity;
 mod landlock;
 mod mounts;
 mod namespaces;
+mod network;
 mod seccomp;
+mod socket_broker;
 mod system_paths;
 
 use std::convert::Infallible;
@@ -25,14 +27,13 @@ use crate::{Exit, Method, usage};
 const RESERVED_BYTES: u64 = 1 << 30;
 /// The kernel stops forks a little past the budget, so that Toolyard can see it passed.
 const SPARE_THREADS: u64 = 8;
-const MAX_OPEN_FILES: u64 = 4096;
 
 pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
     close_inherited_descriptors();
     let identity = Identity::choose(launch)?;
     if launch.method == Method::Namespaces {
         let init = namespaces::start(launch, &identity)?;
-        let supervised = supervise(init, launch, control);
+        let supervised = network::bring_up(launch.spec.network).and_then(|()| supervise(init, None, control));
         // The kernel takes the whole namespace down with its first process.
         let _ = rustix::process::kill_process(init, Signal::KILL);
         let exit = wait_for(init);
@@ -45,8 +46,10 @@ pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
     }
     // Orphans become our children, and so stay in the tree that is measured and killed.
     rustix::process::set_child_subreaper(Some(Pid::INIT)).cannot("adopt orphans")?;
-    let program = start_child(|_| become_program(launch, &identity, &scratch.0))?;
-    let supervised = supervise(program, launch, control);
+    let handover = socket_broker::Handover::new(launch.spec.network)?;
+    let program = start_child(|_| become_program(launch, &identity, &scratch.0, handover.as_ref()))?;
+    let broker = handover.map(socket_broker::Handover::into_broker).transpose();
+    let supervised = broker.and_then(|broker| supervise(program, broker.as_ref(), control));
     kill_descendants();
     let exit = wait_for(program);
     while rustix::process::wait(WaitOptions::empty()).is_ok() {
@@ -56,24 +59,25 @@ pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
 }
 
 /// Serves Toolyard until it lets go or `child` ends.
-fn supervise(child: Pid, launch: &Launch, control: &mut Control) -> Result<()> {
+fn supervise(child: Pid, broker: Option<&socket_broker::Broker>, control: &mut Control) -> Result<()> {
     super::release_streams();
     let child = rustix::process::pidfd_open(child, PidfdFlags::empty()).cannot("watch the program")?;
     loop {
-        if !control.has_buffered_message() {
-            let socket = control.socket();
-            let mut events = [PollFd::new(&child, PollFlags::IN), PollFd::new(&socket, PollFlags::IN)];
+        if control.0.buffer().is_empty() {
+            let mut events = vec![PollFd::new(&child, PollFlags::IN), PollFd::new(control.0.get_ref(), PollFlags::IN)];
+            events.extend(broker.map(|broker| PollFd::new(broker, PollFlags::IN)));
             rustix::io::retry_on_intr(|| rustix::event::poll(&mut events, None)).cannot("wait for the program")?;
             if !events[0].revents().is_empty() {
                 return Ok(());
             }
+            if events[1].revents().is_empty() {
+                broker.filter(|_| events[2].revents().contains(PollFlags::IN)).inspect(|broker| broker.answer());
+                continue;
+            }
         }
         let Some(attach) = control.receive::<Attach>() else { return Ok(()) };
-        if launch.method != Method::Namespaces {
-            return Err(ErrorKind::System.error("only a sandbox with namespaces can be shown more paths"));
-        }
         namespaces::attach(&child, &attach.paths)?;
-        control.send(&Report::Attached);
+        control.send(&Report::Attached, &network::open_doors(&attach.ports).cannot("open the sandbox's ports")?);
     }
 }
 
@@ -106,7 +110,7 @@ fn exit_child(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-fn become_program(launch: &Launch, identity: &Identity, scratch: &Path) -> Result<Infallible> {
+fn become_program(launch: &Launch, identity: &Identity, scratch: &Path, handover: Option<&socket_broker::Handover>) -> Result<Infallible> {
     let spec = &launch.spec;
     let mut command = super::command(&spec.program, spec, scratch)?;
     command.args(&spec.args);
@@ -116,18 +120,15 @@ fn become_program(launch: &Launch, identity: &Identity, scratch: &Path) -> Resul
         command.env("OPENSSL_CONF", "/dev/null");
         // Outside a user namespace the kernel counts all of the user's threads.
         threads = 2 * (threads + threads_on_machine());
-        if !spec.paths.iter().any(|shown| shown.writable) {
-            limit(Resource::Fsize, spec.budget.scratch_bytes).cannot("limit file sizes")?;
-        }
     }
     let rules = landlock::rules(launch, scratch)?;
     identity.assume()?;
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL)).cannot("tie the program to its launcher")?;
     limit(Resource::Nproc, threads).cannot("limit processes")?;
     limit(Resource::Data, RESERVED_BYTES + 2 * spec.budget.memory_bytes).cannot("limit memory")?;
-    limit(Resource::Nofile, MAX_OPEN_FILES).cannot("limit open files")?;
-    limit(Resource::Core, 0).cannot("turn off core dumps")?;
+    super::limit_files(spec, launch.method)?;
     landlock::enforce(rules, launch.method)?;
+    handover.map(socket_broker::Handover::trap_sockets).transpose()?;
     seccomp::enforce(launch)?;
     Err(command.exec()).cannot(format_args!("run {}", spec.program.display()))
 }

@@ -86,6 +86,7 @@ fn furnish(launch: &Launch, Identity { uid, gid, .. }: &Identity) -> io::Result<
     fs::write("/etc/passwd", format!("tool:x:{uid}:{gid}::{SCRATCH}:/bin/sh\n"))?;
     fs::write("/etc/group", format!("tool:x:{gid}:\n"))?;
     fs::write("/etc/hosts", "127.0.0.1 localhost toolyard\n")?;
+    fs::write("/etc/resolv.conf", "nameserver 127.0.0.1\noptions timeout:15 attempts:1\n")?;
     fs::write("/etc/nsswitch.conf", "hosts: files dns\n")?;
     symlink("/proc/self/fd", "/dev/fd")?;
     ["stdin", "stdout", "stderr"]

@@ -40,7 +40,7 @@ fn become_init(launch: &Launch, identity: &Identity, report: &mut Option<PipeWri
     rustix::stdio::dup2_stdin(rustix::stdio::stderr()).cannot("close the control socket")?;
     unshare(UnshareFlags::NEWNS).cannot("make a mount namespace")?;
     mounts::build_root(launch, identity)?;
-    let Some(program) = fork()? else { return become_program(launch, identity, Path::new(mounts::SCRATCH)) };
+    let Some(program) = fork()? else { return become_program(launch, identity, Path::new(mounts::SCRATCH), None) };
     *report = None;
     crate::launcher::release_streams();
     loop {

@@ -36,10 +36,8 @@ const ALWAYS: &[c_long] = &[
     SYS_timer_delete, SYS_timer_gettime, SYS_timer_settime, SYS_timerfd_create, SYS_timerfd_gettime,
     SYS_timerfd_settime,
     // Sockets that it already has
-    SYS_getpeername, SYS_getsockname, SYS_getsockopt, SYS_recvfrom, SYS_recvmmsg, SYS_recvmsg, SYS_sendmmsg,
-    SYS_sendmsg, SYS_sendto, SYS_setsockopt, SYS_shutdown,
-    // A session of its own would buy a process a larger share of the CPU, so this is only feigned.
-    SYS_setsid,
+    SYS_getpeername, SYS_getsockname, SYS_getsockopt, SYS_recvfrom, SYS_recvmmsg, SYS_recvmsg,
+    SYS_setsockopt, SYS_shutdown,
 ];
 
 #[cfg(target_arch = "x86_64")]
@@ -118,9 +116,12 @@ impl Calls {
 pub(super) fn enforce(launch: &Launch) -> Result<()> {
     // These report success and do nothing, since copying a file or detaching a child fails otherwise.
     let mut feigned = Calls::default();
+    // A session of its own would buy a process a larger share of the CPU.
     feigned.add(&[SYS_setsid]);
     if launch.method == Method::Landlock && launch.spec.network != Network::Host {
         feigned.add(CHANGE_METADATA);
+        // The only sockets here come from the broker, and are connected already.
+        feigned.add(&[SYS_connect]);
     }
     // The list of what is allowed goes last, since it does not allow adding filters.
     for filter in [
@@ -136,6 +137,7 @@ fn allowed(launch: &Launch) -> Calls {
     let has_namespaces = launch.method == Method::Namespaces;
     let mut calls = Calls::default();
     [ALWAYS, ALWAYS_ON_THIS_ARCH, CHANGE_METADATA].iter().for_each(|list| calls.add(list));
+    calls.add(&[SYS_setsid]);
     calls.add_when(SYS_clone, [(0, MaskedEq(NEW_NAMESPACES as u64), 0)]);
     calls.add_when(SYS_prctl, [(0, Ne, PR_SET_PDEATHSIG), (0, Ne, PR_SET_SECCOMP)]);
     for request in [FIOCLEX, FIONCLEX, FIONBIO, FIONREAD, TCGETS, TIOCGWINSZ] {
@@ -153,6 +155,14 @@ fn allowed(launch: &Launch) -> Calls {
             calls.add_when(SYS_socket, [(0, Eq, family), (2, Eq, IPPROTO_UDP)]);
         }
         calls.add_when(SYS_socket, [(0, Eq, AF_NETLINK), (2, Eq, NETLINK_ROUTE)]);
+    }
+    if !has_namespaces && matches!(launch.spec.network, Network::Egress { proxy_port: Some(_) }) {
+        calls.add(&[SYS_connect]);
+        calls.add_when(SYS_socket, [(0, Eq, AF_INET), (1, MaskedEq(SOCKET_TYPE), SOCK_STREAM)]);
+    }
+    // Sending with this flag connects.
+    for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
+        calls.add_when(call, [(flags, MaskedEq(MSG_FASTOPEN as u64), 0)]);
     }
     // A user's folder may hold the socket of an agent or a daemon, and a read-only mount does not guard it.
     if has_namespaces && !launch.spec.paths.iter().any(|shown| shown.private) {

@@ -1,0 +1,116 @@
+//! Takes secrets out of results, logs and records.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+use toolyard_types::Outcome;
+
+use crate::placeholder::spellings;
+use crate::replace::Replacer;
+
+/// Replaces exact values with `[secret NAME]`, and leaves all else as it is.
+#[derive(Default)]
+pub struct Scrubber(Replacer);
+
+impl Scrubber {
+    pub fn add(&mut self, name: &str, value: &str) {
+        spellings(value).iter().for_each(|spelling| self.0.add(spelling, format!("[secret {name}]"), true));
+    }
+
+    pub fn text(&self, text: &mut String) {
+        if let Cow::Owned(scrubbed) = self.0.replace(text.as_bytes()) {
+            *text = String::from_utf8_lossy(&scrubbed).into_owned();
+        }
+    }
+
+    /// For the start of a longer text: also drops an ending that may be the start of a secret.
+    pub fn cut_text(&self, bytes: Vec<u8>) -> String {
+        String::from_utf8_lossy(&self.0.feed(&mut Vec::new(), bytes.into())).into_owned()
+    }
+
+    pub fn outcome(&self, outcome: &mut Outcome) {
+        if self.0.is_empty() {
+            return;
+        }
+        self.text(&mut outcome.log);
+        match &mut outcome.result {
+            Ok(value) => self.value(value),
+            Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().for_each(|text| self.text(text)),
+        }
+    }
+
+    fn value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(members) => {
+                members.values_mut().for_each(|member| self.value(member));
+                if members.keys().any(|key| matches!(self.0.replace(key.as_bytes()), Cow::Owned(_))) {
+                    for (mut key, member) in std::mem::take(members) {
+                        self.text(&mut key);
+                        members.insert(key, member);
+                    }
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+/// What their groups match is context, and stays.
+static KEY_PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = RegexBuilder::new(include_str!("key-patterns.regex")).unicode(false).ignore_whitespace(true).build();
+    patterns.expect("the patterns are fixed, and tested")
+});
+
+/// Replaces whatever looks like a key. It is for logs and records, never for results.
+pub fn scrub_key_patterns(text: &mut String) {
+    if let Cow::Owned(scrubbed) = KEY_PATTERNS.replace_all(text.as_bytes(), b"${1}${2}[redacted]${3}") {
+        *text = String::from_utf8_lossy(&scrubbed).into_owned();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn exact_values_go_from_strings_and_keys_in_any_spelling() {
+        let mut scrubber = Scrubber::default();
+        scrubber.add("K", "a/b\"c d");
+        let mut value = json!({"first": ["x a/b\"c d y", "?k=a%2Fb%22c+d"], "a/b\"c d": 1, "last": "a/b"});
+        scrubber.value(&mut value);
+        assert_eq!(value.to_string(), r#"{"first":["x [secret K] y","?k=[secret K]"],"[secret K]":1,"last":"a/b"}"#);
+        assert_eq!(scrubber.cut_text("cut at a/b".into()), "cut at ");
+    }
+
+    #[test]
+    fn usual_keys_go_and_ordinary_text_stays() {
+        let run = "A1b2".repeat(10);
+        for (before, key, after) in [
+            ("using ", format!("sk-proj-{run}"), "."),
+            ("", format!("ghp_{run}"), ""),
+            ("id ", format!("AKIA{}", "A1B2".repeat(4)), ""),
+            ("", format!("eyJ{run}.eyJ{run}.{run}"), " sent"),
+            ("authorization: Bearer ", run.clone(), "\n"),
+            ("{\"apiKey\":\"", run.clone(), "\"}"),
+            ("DIFY_KEY=", run.clone(), " next"),
+            ("https://h/?access_token=", run.clone(), "&a=b"),
+            ("postgres://me:", "pass".into(), "@db/x"),
+            ("", format!("-----BEGIN RSA PRIVATE KEY-----\n{run}\n-----END RSA PRIVATE KEY-----"), "\nmore"),
+        ] {
+            let mut text = format!("{before}{key}{after}");
+            scrub_key_patterns(&mut text);
+            assert_eq!(text, format!("{before}[redacted]{after}"));
+        }
+        for ordinary in ["risk-assessment-for-the-next-quarter", "{\"maxTokens\":1000,\"key\":\"colour\"}", "http://host:8080/a@b", "żółw", &run] {
+            let mut text = ordinary.to_owned();
+            scrub_key_patterns(&mut text);
+            assert_eq!(text, ordinary);
+        }
+    }
+}

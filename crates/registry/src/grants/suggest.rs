@@ -1,0 +1,45 @@
+//! Which hosts a secret might be for. A person decides.
+
+use toolyard_egress::is_public_host;
+use toolyard_types::{HostRule, Progress, Result, SourceRef};
+
+use crate::{Caller, Registry};
+
+/// From the most trustworthy down. The last two are a package's own word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    WellKnown,
+    Declared,
+    InCode,
+}
+
+pub struct Suggestion {
+    pub host: HostRule,
+    pub evidence: Evidence,
+}
+
+pub(super) fn well_known_host(secret: &str) -> Option<HostRule> {
+    let mut table = include_str!("well-known-keys.txt").lines().filter_map(|line| line.split_once(' '));
+    table.find(|(name, _)| *name == secret)?.1.parse().ok()
+}
+
+impl Registry {
+    /// The best evidence first. A package's word is never a reason to suggest a private address.
+    pub async fn suggest_hosts(&self, caller: &Caller, source: &SourceRef, secret: &str, progress: &dyn Progress) -> Result<Vec<Suggestion>> {
+        let resolved = self.resolve(caller, source, progress).await?;
+        let mentioned = self.npm.mentioned_hosts(&resolved.source.identity.name, &resolved.version.hash, secret);
+        let mut suggestions: Vec<Suggestion> = Vec::new();
+        for (evidence, hosts) in [
+            (Evidence::WellKnown, Vec::from_iter(well_known_host(secret))),
+            (Evidence::Declared, Vec::from_iter(mentioned.declared)),
+            (Evidence::InCode, mentioned.in_code),
+        ] {
+            for host in hosts {
+                if is_public_host(&host.host) && suggestions.iter().all(|known| known.host != host) {
+                    suggestions.push(Suggestion { host, evidence });
+                }
+            }
+        }
+        Ok(suggestions)
+    }
+}

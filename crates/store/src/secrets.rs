@@ -1,0 +1,61 @@
+//! Secrets, as ciphertext.
+
+use chrono::{DateTime, Utc};
+use sea_orm::sea_query::OnConflict;
+use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+use toolyard_types::{Context, Result};
+
+use crate::Store;
+use crate::tables::secret::{Column, Entity, Model};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SealedSecret {
+    pub owner: String,
+    pub name: String,
+    /// Says which key sealed it, and nothing of that key.
+    pub key_id: String,
+    pub sealed: Vec<u8>,
+    pub updated_at: DateTime<Utc>,
+}
+
+impl From<Model> for SealedSecret {
+    fn from(Model { owner_id, name, key_id, sealed, updated_at }: Model) -> Self {
+        Self { owner: owner_id, name, key_id, sealed, updated_at }
+    }
+}
+
+impl Store {
+    /// By name.
+    pub async fn secrets(&self, owner: &str) -> Result<Vec<SealedSecret>> {
+        let rows = Entity::find().filter(Column::OwnerId.eq(owner)).order_by_asc(Column::Name).all(&self.database).await;
+        Ok(rows.cannot("read the secrets")?.into_iter().map(Into::into).collect())
+    }
+
+    /// Shows `change` every user's secrets, and stores those that it returns, with no other change in between.
+    pub async fn change_secrets(&self, change: impl FnOnce(Vec<SealedSecret>) -> Result<Vec<SealedSecret>>) -> Result<usize> {
+        let transaction = self.begin_change().await.cannot("store secrets")?;
+        let stored = Entity::find().all(&transaction).await.cannot("read the secrets")?;
+        let changed = change(stored.into_iter().map(Into::into).collect())?;
+        for secret in &changed {
+            put(&transaction, secret.clone()).await.cannot("store secrets")?;
+        }
+        self.commit_change(transaction).await.cannot("store secrets").map(|()| changed.len())
+    }
+
+    /// Whether it was there.
+    pub async fn remove_secret(&self, owner: &str, name: &str) -> Result<bool> {
+        let remove = async {
+            let change = self.begin_change().await?;
+            let removed = Entity::delete_by_id((owner.to_owned(), name.to_owned())).exec(&change).await?;
+            self.commit_change(change).await.map(|()| removed.rows_affected > 0)
+        };
+        remove.await.cannot("remove a secret")
+    }
+}
+
+async fn put(change: &DatabaseTransaction, SealedSecret { owner, name, key_id, sealed, updated_at }: SealedSecret) -> Result<(), DbErr> {
+    let mut replace = OnConflict::columns([Column::OwnerId, Column::Name]);
+    replace.update_columns([Column::KeyId, Column::Sealed, Column::UpdatedAt]);
+    let row = Model { owner_id: owner, name, key_id, sealed, updated_at }.into_active_model();
+    Entity::insert(row).on_conflict(replace).exec_without_returning(change).await.map(drop)
+}
