@@ -14,21 +14,21 @@ const fn v6(first: u16, second: u16, prefix: u8) -> Ipv6Net {
 }
 
 const SPECIAL_V4: &[Ipv4Net] = &[
-    v4([0, 0, 0, 0], 8),         // This host
-    v4([10, 0, 0, 0], 8),        // Private
-    v4([100, 64, 0, 0], 10),     // Carrier NAT, tailnets, and Alibaba's metadata
-    v4([127, 0, 0, 0], 8),       // Loopback
-    v4([168, 63, 129, 16], 32),  // Azure's host agent
-    v4([169, 254, 0, 0], 16),    // Link-local, and most clouds' metadata
-    v4([172, 16, 0, 0], 12),     // Private
-    v4([192, 0, 0, 0], 24),      // Protocol assignments, and Oracle's metadata
-    v4([192, 0, 2, 0], 24),      // Documentation
-    v4([192, 88, 99, 0], 24),    // 6to4 relays
-    v4([192, 168, 0, 0], 16),    // Private
-    v4([198, 18, 0, 0], 15),     // Benchmarking
-    v4([198, 51, 100, 0], 24),   // Documentation
-    v4([203, 0, 113, 0], 24),    // Documentation
-    v4([224, 0, 0, 0], 3),       // Multicast, reserved and broadcast
+    v4([0, 0, 0, 0], 8),        // This host
+    v4([10, 0, 0, 0], 8),       // Private
+    v4([100, 64, 0, 0], 10),    // Carrier NAT, tailnets, and Alibaba's metadata
+    v4([127, 0, 0, 0], 8),      // Loopback
+    v4([168, 63, 129, 16], 32), // Azure's host agent
+    v4([169, 254, 0, 0], 16),   // Link-local, and most clouds' metadata
+    v4([172, 16, 0, 0], 12),    // Private
+    v4([192, 0, 0, 0], 24),     // Protocol assignments, and Oracle's metadata
+    v4([192, 0, 2, 0], 24),     // Documentation
+    v4([192, 88, 99, 0], 24),   // 6to4 relays
+    v4([192, 168, 0, 0], 16),   // Private
+    v4([198, 18, 0, 0], 15),    // Benchmarking
+    v4([198, 51, 100, 0], 24),  // Documentation
+    v4([203, 0, 113, 0], 24),   // Documentation
+    v4([224, 0, 0, 0], 3),      // Multicast, reserved and broadcast
 ];
 
 const GLOBAL_V6: Ipv6Net = v6(0x2000, 0, 3);
@@ -41,12 +41,15 @@ const SPECIAL_V6: &[Ipv6Net] = &[
 ];
 
 /// Nobody can register a name under these, so only the local network says where one leads.
-const LOCAL_SUFFIXES: &[&str] = &[".corp", ".home", ".home.arpa", ".internal", ".lan", ".local", ".localdomain", ".localhost"];
+const LOCAL_SUFFIXES: &[&str] =
+    &[".corp", ".home", ".home.arpa", ".internal", ".lan", ".local", ".localdomain", ".localhost"];
 
 pub(crate) fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => !SPECIAL_V4.iter().any(|range| range.contains(&address)),
-        IpAddr::V6(address) if NAT64.contains(&address) => is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into()),
+        IpAddr::V6(address) if NAT64.contains(&address) => {
+            is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into())
+        }
         IpAddr::V6(address) => GLOBAL_V6.contains(&address) && !SPECIAL_V6.iter().any(|range| range.contains(&address)),
     }
 }
@@ -65,7 +68,8 @@ mod tests {
 
     const NOT_PUBLIC: &str = "0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.0 100.100.100.200 100.127.255.255 127.0.0.1 127.255.0.9 \
         168.63.129.16 169.254.169.254 172.16.0.0 172.31.255.255 192.0.0.192 192.168.1.1 198.19.0.1 224.0.0.1 255.255.255.255";
-    const PUBLIC: &str = "1.1.1.1 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 223.255.255.255";
+    const PUBLIC: &str =
+        "1.1.1.1 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 223.255.255.255";
 
     #[test]
     fn ipv4_is_judged_the_same_in_every_form() {

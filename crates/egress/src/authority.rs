@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use toolyard_types::{Context, Host, Result, Secret};
@@ -44,13 +46,19 @@ impl Authority {
 
     fn issue(&self, host: &Host) -> Result<ServerConfig> {
         let own_key = std::fs::read_to_string(&self.key_file).cannot("read the sandbox's certificate key")?;
-        let issuer = Issuer::new(own_params(), KeyPair::from_pem(&own_key).cannot("read the sandbox's certificate key")?);
-        let mut params = CertificateParams::new([host.to_string().trim_matches(['[', ']']).to_owned()]).cannot("name a certificate")?;
+        let issuer =
+            Issuer::new(own_params(), KeyPair::from_pem(&own_key).cannot("read the sandbox's certificate key")?);
+        let mut names = vec![host.to_string().trim_matches(['[', ']']).to_owned()];
+        // A client that sends no server name may have asked for localhost.
+        names.extend(host.is_loopback().then(|| "localhost".into()));
+        let mut params = CertificateParams::new(names).cannot("name a certificate")?;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate().cannot("make a key")?;
         let certificate = params.signed_by(&key, &issuer).cannot("make a certificate")?;
-        let mut config = ServerConfig::builder()
+        let mut config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .cannot("set up TLS")?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.into()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())
             .cannot("set up TLS")?;

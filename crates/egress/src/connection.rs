@@ -45,7 +45,11 @@ impl Destination {
             None => self.likeliest(),
             Some(named) => match Host::parse(named).filter(|named| self.hosts.iter().any(|host| host.is_same(named))) {
                 Some(host) => Endpoint { host, port: self.port },
-                None => return Err(shared.refuse(&self.likeliest(), Refusal::OtherName(toolyard_types::text::head(named, 253)))),
+                None => {
+                    return Err(
+                        shared.refuse(&self.likeliest(), Refusal::OtherName(toolyard_types::text::head(named, 253)))
+                    );
+                }
             },
         };
         policy::judge_endpoint(&shared.access.grants, &endpoint).map_err(|why| shared.refuse(&endpoint, why))?;
@@ -90,7 +94,8 @@ async fn serve(shared: Arc<Shared>, mut client: Box<dyn Stream>, mut destination
         if let Some(endpoint) = &raw
             && timeout(CLIENT_FIRST_WAIT, client.read_buf(&mut opening)).await.is_err()
         {
-            let (mut server, mut greeting) = (connect_raw(&shared, endpoint, destination.is_tls).await?, Vec::with_capacity(1024));
+            let (mut server, mut greeting) =
+                (connect_raw(&shared, endpoint, destination.is_tls).await?, Vec::with_capacity(1024));
             tokio::select! {
                 read = client.read_buf(&mut opening) => upstream = read.map(|_| Some(server))?,
                 read = server.read_buf(&mut greeting) => {
@@ -135,10 +140,15 @@ fn is_http(opening: &[u8], may_be_raw: bool) -> bool {
     }
 }
 
-async fn end_tls(shared: &Shared, client: Box<dyn Stream>, destination: &mut Destination) -> io::Result<Box<dyn Stream>> {
+async fn end_tls(
+    shared: &Shared,
+    client: Box<dyn Stream>,
+    destination: &mut Destination,
+) -> io::Result<Box<dyn Stream>> {
     let handshake = LazyConfigAcceptor::new(rustls::server::Acceptor::default(), client).await?;
     let endpoint = destination.confirm(shared, handshake.client_hello().server_name())?;
-    let config = shared.egress.authority.server_config(&endpoint.host).map_err(|error| shared.fail(&endpoint, &error))?;
+    let config =
+        shared.egress.authority.server_config(&endpoint.host).map_err(|error| shared.fail(&endpoint, &error))?;
     *destination = Destination { hosts: vec![endpoint.host], port: endpoint.port, is_tls: true };
     Ok(Box::new(handshake.into_stream(config).await?))
 }
@@ -151,7 +161,12 @@ async fn connect_raw(shared: &Shared, endpoint: &Endpoint, is_tls: bool) -> io::
     connected.map_err(|error| shared.fail(endpoint, &error))
 }
 
-async fn relay(shared: &Shared, endpoint: &Endpoint, mut client: Box<dyn Stream>, mut server: Box<dyn Stream>) -> io::Result<()> {
+async fn relay(
+    shared: &Shared,
+    endpoint: &Endpoint,
+    mut client: Box<dyn Stream>,
+    mut server: Box<dyn Stream>,
+) -> io::Result<()> {
     shared.reach(endpoint);
     tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, 64 * 1024, 64 * 1024).await.map(drop)
 }

@@ -47,12 +47,16 @@ impl Egress {
     }
 
     pub(crate) fn uses_proxy_for(&self, host: &Host) -> bool {
-        [(443, true), (80, false)].iter().any(|&(port, is_tls)| self.proxy_for(&Endpoint { host: host.clone(), port }, is_tls).is_some())
+        [(443, true), (80, false)]
+            .iter()
+            .any(|&(port, is_tls)| self.proxy_for(&Endpoint { host: host.clone(), port }, is_tls).is_some())
     }
 
     /// Known without DNS, which could answer differently a moment later.
     pub(crate) fn is_on_loopback(&self, endpoint: &Endpoint) -> bool {
-        self.settings.mapped(endpoint).map_or(endpoint.host.is_loopback(), |address| address.ip().to_canonical().is_loopback())
+        self.settings
+            .mapped(endpoint)
+            .map_or(endpoint.host.is_loopback(), |address| address.ip().to_canonical().is_loopback())
     }
 
     fn tls_configs(&self) -> Result<TlsConfigs, Box<dyn std::error::Error>> {
@@ -62,8 +66,10 @@ impl Egress {
             let certificates = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
             roots.extend(certificates.map_err(|fault| format!("cannot read {}: {fault}", file.display()))?);
         }
-        let builder = ClientConfig::builder();
-        let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(roots, builder.crypto_provider().clone())?;
+        let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?;
+        let verifier =
+            rustls_platform_verifier::Verifier::new_with_extra_roots(roots, builder.crypto_provider().clone())?;
         let config = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
         Ok([&[][..], &["http/1.1"], &["h2", "http/1.1"]].map(|offered: &[&str]| {
             let mut config = config.clone();
@@ -84,7 +90,8 @@ impl Shared {
             Host::Address(address) => (*address).into(),
         };
         let stream = self.connect(endpoint, self.egress.proxy_for(endpoint, true).as_ref().map(Via::Tunnel)).await?;
-        let configs = self.egress.upstream_tls.get_or_init(|| self.egress.tls_configs().map_err(|fault| fault.to_string()));
+        let configs =
+            self.egress.upstream_tls.get_or_init(|| self.egress.tls_configs().map_err(|fault| fault.to_string()));
         let config = configs.as_ref().map_err(|fault| io::Error::other(fault.clone()))?[protocol as usize].clone();
         tokio::time::timeout(CONNECT_TIMEOUT, TlsConnector::from(config).connect(name, stream)).await?
     }
@@ -118,7 +125,9 @@ impl Shared {
             // A sandbox knows localhost only as 127.0.0.1, and a server may listen on either.
             _ => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
         };
-        let judged = found.iter().map(|address| policy::judge_address(&self.access.grants, endpoint, *address).map(|()| *address));
+        let judged = found
+            .iter()
+            .map(|address| policy::judge_address(&self.access.grants, endpoint, *address).map(|()| *address));
         let (allowed, refused): (Vec<_>, Vec<_>) = judged.partition(Result::is_ok);
         match refused.into_iter().find_map(Result::err) {
             Some(why) if allowed.is_empty() => Err(self.refuse(endpoint, why)),
@@ -130,7 +139,8 @@ impl Shared {
 async fn first_to_answer(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
     let Some(first) = addresses.first().copied() else { return Err(io::Error::other("it has no address")) };
     // The other family goes second, so that a broken IPv6 route costs one head start.
-    let (same, other): (Vec<_>, Vec<_>) = addresses.into_iter().skip(1).partition(|address| address.is_ipv4() == first.is_ipv4());
+    let (same, other): (Vec<_>, Vec<_>) =
+        addresses.into_iter().skip(1).partition(|address| address.is_ipv4() == first.is_ipv4());
     let in_turn = [first].into_iter().chain(other.first().copied()).chain(same).take(6);
     let attempts = in_turn.zip(0..).map(|(address, turn)| {
         Box::pin(async move {
@@ -154,7 +164,9 @@ impl Via<'_> {
     async fn connect(self, endpoint: &Endpoint) -> io::Result<TcpStream> {
         let (Self::Tunnel(proxy) | Self::Forward(proxy)) = self;
         if proxy.uri().scheme_str() != Some("http") {
-            return Err(io::Error::other("the proxy in the environment is not an http:// one, and no other kind is supported"));
+            return Err(io::Error::other(
+                "the proxy in the environment is not an http:// one, and no other kind is supported",
+            ));
         }
         let stream = match self {
             Self::Forward(_) => HttpConnector::new().call(proxy.uri().clone()).await.map_err(io::Error::other)?,

@@ -83,8 +83,12 @@ impl Gateway {
         let Shared { access, placeholders, .. } = &*self.shared;
         let settings = access.grants.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let is_raw = |name: &String| access.grants.secrets.get(name).is_some_and(|grant| grant.raw);
-        let raw = access.values.iter().filter(|(name, _)| is_raw(name)).map(|(name, value)| (name.as_str(), value.expose()));
-        settings.chain(raw).chain(placeholders.iter().map(|placeholder| (placeholder.name.as_str(), placeholder.text.as_str()))).collect()
+        let raw =
+            access.values.iter().filter(|(name, _)| is_raw(name)).map(|(name, value)| (name.as_str(), value.expose()));
+        settings
+            .chain(raw)
+            .chain(placeholders.iter().map(|placeholder| (placeholder.name.as_str(), placeholder.text.as_str())))
+            .collect()
     }
 
     /// The TCP ports on which it may allow something.
@@ -104,11 +108,16 @@ impl Gateway {
         self.serve(door.listener, move |shared, stream| connection::serve_proxied(shared, stream, token.clone()))
     }
 
-    fn serve<F>(&self, listener: std::net::TcpListener, handle: impl Fn(Arc<Shared>, TcpStream) -> F + Send + 'static) -> Result<()>
+    fn serve<F>(
+        &self,
+        listener: std::net::TcpListener,
+        handle: impl Fn(Arc<Shared>, TcpStream) -> F + Send + 'static,
+    ) -> Result<()>
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
-        let (shared, listener) = (self.shared.clone(), TcpListener::from_std(listener).cannot("serve the sandbox's ports")?);
+        let (shared, listener) =
+            (self.shared.clone(), TcpListener::from_std(listener).cannot("serve the sandbox's ports")?);
         self.shared.spawn(async move {
             loop {
                 let Ok((stream, _)) = listener.accept().await else {
@@ -160,9 +169,12 @@ impl Shared {
 
     pub fn note(&self, mut snag: Snag) {
         // A tool can put anything in a name, and names go in records.
-        let (Snag::Refused { endpoint, .. } | Snag::Unswapped { endpoint, .. } | Snag::Unreachable { endpoint, .. }) = &mut snag;
+        let (Snag::Refused { endpoint, .. } | Snag::Unswapped { endpoint, .. } | Snag::Unreachable { endpoint, .. }) =
+            &mut snag;
         if let Host::Name(name) = &mut endpoint.host {
-            self.placeholders.iter().for_each(|placeholder| *name = name.replace(&placeholder.text.to_lowercase(), "placeholder"));
+            self.placeholders
+                .iter()
+                .for_each(|placeholder| *name = name.replace(&placeholder.text.to_lowercase(), "placeholder"));
         }
         self.traffic.lock().note(snag);
     }
@@ -175,7 +187,9 @@ impl Shared {
     /// Notes a failure to reach a host, unless it is a refusal, which has been noted already.
     pub fn fail(&self, endpoint: &Endpoint, error: &(dyn std::error::Error + 'static)) -> io::Error {
         let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        let is_refusal = cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied && cause.raw_os_error().is_none());
+        let is_refusal = cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied && cause.raw_os_error().is_none());
         if !is_refusal {
             self.note(Snag::Unreachable { endpoint: endpoint.clone(), cause: cause.to_string() });
         }

@@ -60,7 +60,9 @@ impl Names {
 
 impl Shared {
     pub async fn look_up(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        if let Some((_, addresses)) = self.names.lock().looked_up.get(name).filter(|(when, _)| when.elapsed() < LOOKUP_LIFE) {
+        if let Some((_, addresses)) =
+            self.names.lock().looked_up.get(name).filter(|(when, _)| when.elapsed() < LOOKUP_LIFE)
+        {
             return Ok(addresses.clone());
         }
         let addresses: Vec<IpAddr> = tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect();
@@ -76,12 +78,14 @@ impl Shared {
     async fn address_for(&self, host: Host) -> Option<Ipv4Addr> {
         let Host::Name(name) = &host else { return None };
         let web = Endpoint { host: host.clone(), port: 443 };
-        let is_ours_to_find = !self.egress.settings.maps(&host) && !host.is_loopback() && !self.egress.uses_proxy_for(&host);
+        let is_ours_to_find =
+            !self.egress.settings.maps(&host) && !host.is_loopback() && !self.egress.uses_proxy_for(&host);
         let mut real = None;
         if is_ours_to_find && policy::may_look_up(&self.access.grants, &host) {
             self.during_a_call().await;
             let found = self.look_up(name).await;
-            let found = found.map_err(|error| self.note(Snag::Unreachable { endpoint: web, cause: error.to_string() })).ok()?;
+            let found =
+                found.map_err(|error| self.note(Snag::Unreachable { endpoint: web, cause: error.to_string() })).ok()?;
             real = found.into_iter().filter(|address| is_public(*address)).find_map(|address| match address {
                 IpAddr::V4(address) => Some(address),
                 IpAddr::V6(_) => None,
@@ -114,7 +118,9 @@ async fn reply_to(shared: &Shared, query: &[u8]) -> Option<Vec<u8>> {
     reply.questions.push(question.clone());
     match (question.qtype, Host::parse(&question.qname.to_string())) {
         (QTYPE::TYPE(TYPE::A), Some(host)) => match shared.address_for(host).await {
-            Some(address) => reply.answers.push(ResourceRecord::new(question.qname.clone(), CLASS::IN, 30, RData::A(address.into()))),
+            Some(address) => {
+                reply.answers.push(ResourceRecord::new(question.qname.clone(), CLASS::IN, 30, RData::A(address.into())))
+            }
             None => *reply.rcode_mut() = RCODE::NameError,
         },
         (_, None) => *reply.rcode_mut() = RCODE::NameError,

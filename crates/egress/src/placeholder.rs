@@ -5,8 +5,22 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use toolyard_types::{Access, Endpoint, Secret, SecretGrant};
 
 /// Some SDKs check these before they send a key. They say whose key it is, and nothing of the key.
-const KEPT_PREFIXES: &[&str] =
-    &["sk-ant-", "sk-", "sk_live_", "sk_test_", "tvly-", "fc-", "pplx-", "ghp_", "github_pat_", "xoxb-", "xoxp-", "hf_", "re_", "SG."];
+const KEPT_PREFIXES: &[&str] = &[
+    "sk-ant-",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "tvly-",
+    "fc-",
+    "pplx-",
+    "ghp_",
+    "github_pat_",
+    "xoxb-",
+    "xoxp-",
+    "hf_",
+    "re_",
+    "SG.",
+];
 
 /// What `encodeURIComponent` escapes, and a little more.
 const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -51,8 +65,16 @@ pub(crate) fn in_json(value: &str) -> String {
 pub(crate) fn spellings(value: &str) -> [String; 6] {
     let in_url = in_url(value);
     let like_javascript = [("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%2A", "*")];
-    let like_javascript = like_javascript.iter().fold(in_url.clone(), |text, (escape, plain)| text.replace(escape, plain));
-    [value.to_owned(), in_json(value), in_json(value).replace('/', "\\/"), in_url.replace("%20", "+"), like_javascript, in_url]
+    let like_javascript =
+        like_javascript.iter().fold(in_url.clone(), |text, (escape, plain)| text.replace(escape, plain));
+    [
+        value.to_owned(),
+        in_json(value),
+        in_json(value).replace('/', "\\/"),
+        in_url.replace("%20", "+"),
+        like_javascript,
+        in_url,
+    ]
 }
 
 /// The characters that a value fixes in any base64 that holds it, at each alignment and in each alphabet.

@@ -57,13 +57,17 @@ impl Replacer {
     /// Replaces the matches that start before `end`, leftmost and longest first. Also returns how
     /// much of `bytes` the result stands for.
     fn replace_before<'a>(&self, bytes: &'a [u8], end: usize) -> (Cow<'a, [u8]>, usize) {
-        let find = |rule: &'_ Rule, from: usize| rule.from.find(&bytes[from..]).map(|offset| from + offset).filter(|start| *start < end);
+        let find = |rule: &'_ Rule, from: usize| {
+            rule.from.find(&bytes[from..]).map(|offset| from + offset).filter(|start| *start < end)
+        };
         let mut next: Vec<(usize, &Rule)> = self.rules.iter().filter_map(|rule| Some((find(rule, 0)?, rule))).collect();
         if next.is_empty() {
             return (Cow::Borrowed(&bytes[..end]), end);
         }
         let (mut replaced, mut used) = (Vec::with_capacity(bytes.len()), 0);
-        while let Some(&(start, rule)) = next.iter().min_by_key(|(start, rule)| (*start, usize::MAX - rule.from.needle().len())) {
+        while let Some(&(start, rule)) =
+            next.iter().min_by_key(|(start, rule)| (*start, usize::MAX - rule.from.needle().len()))
+        {
             replaced.extend(&bytes[used..start]);
             replaced.extend(&rule.to);
             used = start + rule.from.needle().len();
@@ -96,7 +100,8 @@ mod tests {
             let text: Vec<u8> = (0..8).map(|place| b"abc"[number / 3usize.pow(place) % 3]).collect();
             for size in 1..=5 {
                 let mut held = Vec::new();
-                let mut streamed: Vec<u8> = text.chunks(size).flat_map(|chunk| replacer.feed(&mut held, chunk.to_vec().into())).collect();
+                let mut streamed: Vec<u8> =
+                    text.chunks(size).flat_map(|chunk| replacer.feed(&mut held, chunk.to_vec().into())).collect();
                 streamed.extend(replacer.replace(&held).as_ref());
                 assert_eq!(streamed, replacer.replace(&text).as_ref(), "{} by {size}", String::from_utf8_lossy(&text));
             }

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
-use serde_json::Value;
-use toolyard_types::Outcome;
+use toolyard_types::{Json, Outcome};
 
 use crate::placeholder::spellings;
 use crate::replace::Replacer;
@@ -37,25 +36,18 @@ impl Scrubber {
         self.text(&mut outcome.log);
         match &mut outcome.result {
             Ok(value) => self.value(value),
-            Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().for_each(|text| self.text(text)),
+            Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()]
+                .into_iter()
+                .flatten()
+                .for_each(|text| self.text(text)),
         }
     }
 
-    fn value(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
-            Value::Object(members) => {
-                members.values_mut().for_each(|member| self.value(member));
-                if members.keys().any(|key| matches!(self.0.replace(key.as_bytes()), Cow::Owned(_))) {
-                    for (mut key, member) in std::mem::take(members) {
-                        self.text(&mut key);
-                        members.insert(key, member);
-                    }
-                }
-            }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
+    fn value(&self, value: &mut Json) {
+        value.change_strings(|text| match self.0.replace(text.as_bytes()) {
+            Cow::Owned(scrubbed) => Some(String::from_utf8_lossy(&scrubbed).into_owned()),
+            Cow::Borrowed(_) => None,
+        });
     }
 }
 
@@ -82,7 +74,7 @@ mod tests {
     fn exact_values_go_from_strings_and_keys_in_any_spelling() {
         let mut scrubber = Scrubber::default();
         scrubber.add("K", "a/b\"c d");
-        let mut value = json!({"first": ["x a/b\"c d y", "?k=a%2Fb%22c+d"], "a/b\"c d": 1, "last": "a/b"});
+        let mut value = json!({"first": ["x a/b\"c d y", "?k=a%2Fb%22c+d"], "a/b\"c d": 1, "last": "a/b"}).into();
         scrubber.value(&mut value);
         assert_eq!(value.to_string(), r#"{"first":["x [secret K] y","?k=[secret K]"],"[secret K]":1,"last":"a/b"}"#);
         assert_eq!(scrubber.cut_text("cut at a/b".into()), "cut at ");
@@ -107,7 +99,13 @@ mod tests {
             scrub_key_patterns(&mut text);
             assert_eq!(text, format!("{before}[redacted]{after}"));
         }
-        for ordinary in ["risk-assessment-for-the-next-quarter", "{\"maxTokens\":1000,\"key\":\"colour\"}", "http://host:8080/a@b", "żółw", &run] {
+        for ordinary in [
+            "risk-assessment-for-the-next-quarter",
+            "{\"maxTokens\":1000,\"key\":\"colour\"}",
+            "http://host:8080/a@b",
+            "żółw",
+            &run,
+        ] {
             let mut text = ordinary.to_owned();
             scrub_key_patterns(&mut text);
             assert_eq!(text, ordinary);

@@ -31,7 +31,8 @@ impl NetworkSettings {
 
     /// The most specific entry wins. One without a port stands for every port.
     pub(crate) fn mapped(&self, endpoint: &Endpoint) -> Option<SocketAddr> {
-        let applies = |rule: &HostRule| rule.covers_host(&endpoint.host) && rule.port.is_none_or(|port| port == endpoint.port);
+        let applies =
+            |rule: &HostRule| rule.covers_host(&endpoint.host) && rule.port.is_none_or(|port| port == endpoint.port);
         let entries = self.hosts.iter().filter(|(rule, _)| applies(rule));
         entries.max_by_key(|(rule, _)| (!rule.is_wildcard, rule.to_string().len())).map(|(_, mapping)| match *mapping {
             Mapping::Socket(address) => address,

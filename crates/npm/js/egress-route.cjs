@@ -18,5 +18,9 @@ net.Socket.prototype.connect = function (...args) {
   // Straight to the descriptor, and first, so that it goes ahead of TLS and of queued writes.
   this.prependOnceListener("connect", () => writeSync(this._handle.fd, line));
   const local = { localAddress: undefined, localPort: undefined };
-  return connect.call(this, { ...options, ...local, host: "127.0.0.1", port: Number(proxyPort) }, callback);
+  return connect.call(
+    this,
+    { ...options, ...local, host: "127.0.0.1", port: Number(proxyPort) },
+    callback,
+  );
 };

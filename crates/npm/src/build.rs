@@ -121,8 +121,13 @@ impl Npm {
         if !folder.is_dir() {
             let (root, bundler) = (self.cache.package(version), self.bundler(progress).await?);
             progress.step(&format!("Bundling {name}"));
-            let builder =
-                Builder { machine, limits: build_limits(&self.config.limits), name, root: &root, bundler: &bundler };
+            let builder = Builder {
+                machine: &machine,
+                limits: build_limits(&self.config.limits),
+                name,
+                root: &root,
+                bundler: &bundler,
+            };
             let output = self.cache.stage()?;
             let (mut build, code_cache) = builder.build(output.path()).await?;
             let stage = if build.unbundled_because.is_some() { self.cache.stage()? } else { output };

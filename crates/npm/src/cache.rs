@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -58,10 +58,36 @@ impl Cache {
         Stage::new(&self.package_manager_area().join("staging")).cannot("write to the cache")
     }
 
+    /// Keeps a version from being discarded, by any process. `None` means that the cache lacks it.
+    pub fn hold(&self, version: &ContentHash) -> Option<Hold> {
+        let path = self.package(version);
+        let folder = File::open(&path).ok()?;
+        folder.lock_shared().ok()?;
+        // It may have been discarded while we waited for the lock.
+        (path.metadata().ok()?.ino() == folder.metadata().ok()?.ino()).then_some(Hold { _lock: folder })
+    }
+
+    /// Marks a version as unwanted. It goes now, or, if it is held, at a later discard.
     pub fn discard(&self, version: &ContentHash) {
-        let Ok(stage) = self.stage() else { return };
-        let _ = fs::rename(self.builds(version), stage.path().join("builds"));
-        let _ = fs::rename(self.package(version), stage.path().join("package"));
+        let _ = fs::create_dir_all(self.unwanted()).and_then(|()| File::create(self.unwanted().join(version.short())));
+        for mark in fs::read_dir(self.unwanted()).into_iter().flatten().flatten() {
+            let version = ContentHash::from_stored(mark.file_name().to_string_lossy().into_owned());
+            let (Ok(stage), package) = (self.stage(), File::open(self.package(&version))) else { return };
+            if package.as_ref().is_ok_and(|package| package.try_lock().is_err()) {
+                continue;
+            }
+            let _ = fs::rename(self.builds(&version), stage.path().join("builds"));
+            let _ = fs::rename(self.package(&version), stage.path().join("package"));
+            let _ = fs::remove_file(mark.path());
+        }
+    }
+
+    pub fn want_again(&self, version: &ContentHash) {
+        let _ = fs::remove_file(self.unwanted().join(version.short()));
+    }
+
+    fn unwanted(&self) -> PathBuf {
+        self.root.join("unwanted")
     }
 
     /// Reads back a fact about this machine.
@@ -87,6 +113,10 @@ impl Cache {
     fn facts(&self) -> PathBuf {
         self.root.join("facts")
     }
+}
+
+pub(crate) struct Hold {
+    _lock: File,
 }
 
 /// A folder for work in hand. It goes on drop, or, after a crash, when the next stage is made.

@@ -11,7 +11,14 @@ const MAX_FILE_BYTES: u64 = 8 * 1024 * 1024;
 const MAX_FOUND: usize = 8;
 /// Hosts that code mentions in comments and schemas, and does not call.
 const NOT_SERVICES: &[&str] = &[
-    "*.example.com", "example.com", "example.org", "github.com", "json-schema.org", "*.mozilla.org", "*.w3.org", "*.wikipedia.org",
+    "*.example.com",
+    "example.com",
+    "example.org",
+    "github.com",
+    "json-schema.org",
+    "*.mozilla.org",
+    "*.w3.org",
+    "*.wikipedia.org",
 ];
 
 #[derive(Default)]
@@ -31,11 +38,14 @@ impl Npm {
         let mut counts: BTreeMap<HostRule, usize> = BTreeMap::new();
         let folder = self.cache.package(version).join("node_modules").join(name).canonicalize().unwrap_or_default();
         let mut walk = ignore::WalkBuilder::new(folder);
-        walk.standard_filters(false).max_filesize(Some(MAX_FILE_BYTES)).filter_entry(|entry| entry.file_name() != "node_modules");
+        walk.standard_filters(false)
+            .max_filesize(Some(MAX_FILE_BYTES))
+            .filter_entry(|entry| entry.file_name() != "node_modules");
         for file in walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
             let name = file.file_name().to_string_lossy();
             if [".js", ".cjs", ".mjs", ".ts", ".mts"].iter().any(|end| name.ends_with(end)) && !name.contains(".d.") {
-                hosts_in(&fs::read_to_string(file.path()).unwrap_or_default()).for_each(|host| *counts.entry(host).or_default() += 1);
+                hosts_in(&fs::read_to_string(file.path()).unwrap_or_default())
+                    .for_each(|host| *counts.entry(host).or_default() += 1);
             }
         }
         let not_services: Vec<HostRule> = NOT_SERVICES.iter().filter_map(|rule| rule.parse().ok()).collect();
@@ -52,6 +62,8 @@ fn hosts_in(code: &str) -> impl Iterator<Item = HostRule> {
     let starts = ["https://", "wss://"].into_iter().flat_map(|scheme| code.match_indices(scheme));
     starts.filter(|(at, _)| code[..*at].ends_with(['"', '\'', '`'])).filter_map(|(at, scheme)| {
         let rest = &code[at + scheme.len()..];
-        rest[..rest.find(|character: char| !character.is_ascii_alphanumeric() && !"-.:".contains(character))?].parse().ok()
+        rest[..rest.find(|character: char| !character.is_ascii_alphanumeric() && !"-.:".contains(character))?]
+            .parse()
+            .ok()
     })
 }

@@ -25,7 +25,7 @@ pub use review::{Finding, Severity};
 pub use scaffold::scaffold;
 pub use settings::{NodeSettings, PoolSettings, SandboxSettings};
 pub use source::RecipeStore;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use toolyard_types::{ContentHash, Limits, Progress, Result};
 
 pub struct Config {
@@ -45,7 +45,7 @@ pub struct Config {
 pub struct Npm {
     config: Config,
     cache: cache::Cache,
-    machine: OnceCell<Arc<machine::Machine>>,
+    machine: Mutex<Option<Arc<machine::Machine>>>,
     pool: Arc<pool::Pool>,
 }
 
@@ -54,13 +54,19 @@ impl Npm {
         toolyard_sandbox::raise_open_file_limit();
         let cache = cache::Cache::open(&config.cache)?;
         let pool = pool::Pool::new(config.pool, config.limits);
-        Ok(Arc::new(Self { config, cache, machine: OnceCell::new(), pool }))
+        Ok(Arc::new(Self { config, cache, machine: Mutex::default(), pool }))
     }
 
-    /// Node and the sandbox, found and tested on first use.
-    async fn machine(&self, progress: &dyn Progress) -> Result<&Arc<machine::Machine>> {
-        let prepare = || async { machine::Machine::prepare(&self.config, &self.cache, progress).await.map(Arc::new) };
-        self.machine.get_or_try_init(prepare).await
+    /// Node and the sandbox, found and tested on first use, and again if the cache is emptied.
+    async fn machine(&self, progress: &dyn Progress) -> Result<Arc<machine::Machine>> {
+        let mut known = self.machine.lock().await;
+        if let Some(machine) = known.clone().filter(|machine| machine.is_present()) {
+            return Ok(machine);
+        }
+        cache::Cache::open(self.cache.root())?;
+        let machine = Arc::new(machine::Machine::prepare(&self.config, &self.cache, progress).await?);
+        self.pool.move_to(&machine);
+        Ok(known.insert(machine).clone())
     }
 
     /// The folders that no tool may see.
@@ -70,16 +76,15 @@ impl Npm {
 
     /// Boots one worker for a call that is about to come, if that needs no setting up.
     pub async fn boot_ahead(&self) {
-        if let Some(machine) = machine::Machine::remembered(&self.config, &self.cache).map(Arc::new)
-            && self.machine.set(machine.clone()).is_ok()
-        {
+        if let Some(machine) = machine::Machine::remembered(&self.config, &self.cache).map(Arc::new) {
+            *self.machine.lock().await = Some(machine.clone());
             self.pool.boot_ahead(&machine).await;
         }
     }
 
     /// Fills the pool of spares, and keeps it full from now on. For processes that serve many calls.
     pub async fn keep_spares(&self, progress: &dyn Progress) -> Result<()> {
-        self.pool.keep_spares(self.machine(progress).await?).await
+        self.pool.keep_spares(&self.machine(progress).await?).await
     }
 
     /// Stops a version's idle workers and frees its disk space. It is rebuilt if anyone calls it again.

@@ -51,7 +51,11 @@ impl Machine {
     pub fn remembered(config: &Config, cache: &Cache) -> Option<Self> {
         let node = Node::remembered(&config.node, cache)?;
         let method = cache.recall(&verdict_key(config, &node))?;
-        Some(Self::new(config, cache, node, method)).filter(|machine| machine.runtime.is_dir() && machine.certificate.is_file())
+        Some(Self::new(config, cache, node, method)).filter(Self::is_present)
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.runtime.is_dir() && self.certificate.is_file() && self.node.path.exists()
     }
 
     pub async fn prepare(config: &Config, cache: &Cache, progress: &dyn Progress) -> Result<Self> {
@@ -94,7 +98,13 @@ impl Machine {
         let sandbox = Sandbox { method, launcher: config.launcher.clone(), hidden };
         let authority = cache.program(AUTHORITY_FOLDER);
         let egress = Egress::new(config.network.clone(), Authority::with_key_at(authority.join(KEY_FILE)));
-        Self { node, sandbox, runtime: cache.program(RUNTIME_FOLDER), egress, certificate: authority.join(CERTIFICATE_FILE) }
+        Self {
+            node,
+            sandbox,
+            runtime: cache.program(RUNTIME_FOLDER),
+            egress,
+            certificate: authority.join(CERTIFICATE_FILE),
+        }
     }
 
     /// Names what a bundle's code cache and description depend on.
@@ -106,7 +116,7 @@ impl Machine {
     pub fn node_spec(&self, limits: &Limits, mut paths: Vec<Shown>) -> Spec {
         paths.extend(self.node.files());
         paths.push(Shown::public(&self.runtime));
-        Spec {
+        let mut spec = Spec {
             program: self.node.path.clone(),
             args: Vec::new(),
             env: [("PATH".into(), self.node.search_path())].into(),
@@ -117,8 +127,22 @@ impl Machine {
                 threads: limits.processes,
                 scratch_bytes: limits.scratch.as_u64(),
             },
+        };
+        if !self.sandbox.method.can_attach() {
+            add_node_option(&mut spec, &self.preload("machine-facts.cjs"));
         }
+        spec
     }
+
+    /// The option that runs one of our scripts first, in each Node that a sandbox starts.
+    pub fn preload(&self, script: &str) -> String {
+        format!("--require {}", serde_json::Value::from(self.runtime.join(script).to_string_lossy()))
+    }
+}
+
+pub(crate) fn add_node_option(spec: &mut Spec, option: &str) {
+    let options = spec.env.entry("NODE_OPTIONS".into()).or_default();
+    *options = format!("{options} {option}").trim_start().to_owned();
 }
 
 fn write_runtime(cache: &Cache) -> Result<()> {

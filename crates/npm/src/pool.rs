@@ -4,7 +4,7 @@
 //! worker, and each limit, log and kill belongs to exactly one call.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Once, OnceLock, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -42,6 +42,8 @@ struct State {
     residents: HashMap<Tenant, Vec<Resident>>,
     spares: Vec<Worker>,
     booting_spares: usize,
+    /// Set once spares are wanted.
+    spare_machine: Option<Arc<Machine>>,
     caller_gates: HashMap<String, Arc<Semaphore>>,
     tool_gates: HashMap<(Tenant, String), Arc<Semaphore>>,
 }
@@ -52,8 +54,6 @@ pub(crate) struct Pool {
     state: Mutex<State>,
     /// One permit for each worker that may be busy.
     workers: Arc<Semaphore>,
-    /// Set once spares are wanted.
-    spare_machine: OnceLock<Arc<Machine>>,
     sweeper: Once,
 }
 
@@ -65,14 +65,7 @@ pub(crate) struct Turn {
 impl Pool {
     pub fn new(settings: PoolSettings, limits: Limits) -> Arc<Self> {
         let workers = Arc::new(Semaphore::new(settings.max_workers.get().min(Semaphore::MAX_PERMITS)));
-        Arc::new(Self {
-            settings,
-            limits,
-            state: Mutex::default(),
-            workers,
-            spare_machine: OnceLock::new(),
-            sweeper: Once::new(),
-        })
+        Arc::new(Self { settings, limits, state: Mutex::default(), workers, sweeper: Once::new() })
     }
 
     /// Waits in line. One caller gets at most half of the workers, and one of its tools half of those.
@@ -104,7 +97,12 @@ impl Pool {
     }
 
     /// A worker that has run nothing, sees `paths` and has `access`.
-    pub async fn take_fresh(self: &Arc<Self>, machine: &Machine, mut paths: Vec<Shown>, access: &Arc<Access>) -> Result<Worker> {
+    pub async fn take_fresh(
+        self: &Arc<Self>,
+        machine: &Machine,
+        mut paths: Vec<Shown>,
+        access: &Arc<Access>,
+    ) -> Result<Worker> {
         self.make_room();
         let mut spare = None;
         // Rights to a user's folder are fixed when a sandbox starts.
@@ -132,6 +130,14 @@ impl Pool {
         self.state.lock().residents.retain(|tenant, _| tenant.version != *version);
     }
 
+    /// Stops the idle workers of an earlier machine, whose files have gone.
+    pub fn move_to(&self, machine: &Arc<Machine>) {
+        let mut state = self.state.lock();
+        state.residents.clear();
+        state.spares.clear();
+        state.spare_machine = state.spare_machine.take().map(|_| machine.clone());
+    }
+
     pub async fn boot_ahead(&self, machine: &Machine) {
         if machine.sandbox.method.can_attach()
             && let Ok(worker) = Worker::start(machine, &self.limits, Vec::new(), false).await
@@ -142,7 +148,7 @@ impl Pool {
 
     pub async fn keep_spares(self: &Arc<Self>, machine: &Arc<Machine>) -> Result<()> {
         if machine.sandbox.method.can_attach() {
-            self.spare_machine.get_or_init(|| machine.clone());
+            self.state.lock().spare_machine = Some(machine.clone());
             while self.state.lock().spares.len() < self.settings.spares {
                 if self.claim_boot() {
                     self.boot_spare(machine).await?;
@@ -155,7 +161,8 @@ impl Pool {
     }
 
     fn refill(self: &Arc<Self>) {
-        if let Some(machine) = self.spare_machine.get().cloned()
+        let spare_machine = self.state.lock().spare_machine.clone();
+        if let Some(machine) = spare_machine
             && self.claim_boot()
         {
             let pool = self.clone();

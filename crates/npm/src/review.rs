@@ -72,7 +72,13 @@ impl Npm {
                 }
                 Some(input) => {
                     progress.step(&format!("Calling {}", tool.name));
-                    let call = Call { tool: &tool.name, input, caller: "", access: &Arc::default(), progress };
+                    let call = Call {
+                        tool: &tool.name,
+                        input: &input.clone().into(),
+                        caller: "",
+                        access: &Arc::default(),
+                        progress,
+                    };
                     match source.call(call).await.result {
                         Ok(_) => (Severity::Pass, "answers its healthCheck.testParams".into()),
                         Err(error) => (Severity::Failure, format!("fails on its healthCheck.testParams: {error}")),

@@ -8,6 +8,7 @@ use toolyard_sandbox::Shown;
 use toolyard_types::{Call, ContentHash, ErrorKind, Outcome, Progress, Result, Source, text};
 
 use crate::build::Build;
+use crate::cache::Hold;
 use crate::pool::Tenant;
 use crate::worker::Worker;
 use crate::worker::protocol::{Load, Request};
@@ -47,10 +48,11 @@ impl Source for NpmSource {
         let pool = &self.npm.pool;
         let tenant = Tenant { version: self.version.clone(), caller: call.caller.to_owned() };
         let _turn = pool.turn(&tenant, call.tool).await;
-        let known_build = self.build.lock().clone();
-        let resident = known_build.and_then(|build| Some((pool.take_resident(&tenant, call.access)?, build)));
+        let resident = pool
+            .take_resident(&tenant, call.access)
+            .and_then(|worker| Some((worker.loaded.as_ref()?.0.clone(), worker)));
         let is_fresh = resident.is_none();
-        let (mut worker, build) = match resident {
+        let (build, mut worker) = match resident {
             Some(resident) => resident,
             None => match self.fresh_worker(&call).await {
                 Ok(fresh) => fresh,
@@ -79,35 +81,40 @@ impl Source for NpmSource {
 }
 
 impl NpmSource {
-    async fn fresh_worker(&self, call: &Call<'_>) -> Result<(Worker, Arc<Build>)> {
-        let build = self.present_build(call.progress).await?;
+    async fn fresh_worker(&self, call: &Call<'_>) -> Result<(Arc<Build>, Worker)> {
+        let (build, hold) = self.present_build(call.progress).await?;
         let mut paths = vec![Shown::public(self.npm.cache.package(&self.version))];
         paths.extend(build.bundle().map(Shown::public));
         for (path, &writable) in &call.access.grants.folders {
             // A tool that can write its parent could have put a link in its place.
             if path.canonicalize().ok().as_ref() != Some(path) {
-                let error = ErrorKind::NeedsConfig.error(format!("the granted folder {} is gone, or is now a link", path.display()));
+                let error = ErrorKind::NeedsConfig
+                    .error(format!("the granted folder {} is gone, or is now a link", path.display()));
                 let (name, path) = (text::shell_word(&self.name), text::shell_word(&path.to_string_lossy()));
                 return Err(error.hint(format!("put it back, or run: toolyard revoke {name} --dir {path}")));
             }
             paths.push(Shown { path: path.clone(), writable, private: true });
         }
-        let worker = self.npm.pool.take_fresh(self.npm.machine(call.progress).await?, paths, call.access).await?;
-        Ok((worker, build))
+        let machine = self.npm.machine(call.progress).await?;
+        let mut worker = self.npm.pool.take_fresh(&machine, paths, call.access).await?;
+        worker.loaded = Some((build.clone(), hold));
+        Ok((build, worker))
     }
 
     /// The build, made again from the recipe if the cache was emptied or Node has changed.
-    async fn present_build(&self, progress: &dyn Progress) -> Result<Arc<Build>> {
+    async fn present_build(&self, progress: &dyn Progress) -> Result<(Arc<Build>, Option<Hold>)> {
         let _restoring = self.restoring.lock().await;
-        if !self.npm.cache.package(&self.version).is_dir() {
+        let mut hold = self.npm.cache.hold(&self.version);
+        if hold.is_none() {
             self.npm.restore(&self.name, &self.version, self.recipes.recipe().await?, progress).await?;
+            hold = self.npm.cache.hold(&self.version);
         }
         if let Some(build) = self.build.lock().clone().filter(|build| build.is_present()) {
-            return Ok(build);
+            return Ok((build, hold));
         }
         let build = Arc::new(self.npm.build(&self.name, &self.version, progress).await?);
         *self.build.lock() = Some(build.clone());
-        Ok(build)
+        Ok((build, hold))
     }
 }
 

@@ -2,21 +2,24 @@
 
 use std::time::Instant;
 
-use serde_json::Value;
 use toolyard_egress::scrub_key_patterns;
 use toolyard_store::{Run, RunHosts, new_id};
-use toolyard_types::{Call, Error, ErrorKind, Limit, Outcome, Progress, Result, SourceRef, ToolId, Traffic, text};
+use toolyard_types::{
+    Call, Error, ErrorKind, Json, Limit, Outcome, Progress, Result, SourceRef, ToolId, Traffic, text,
+};
 
-use crate::excerpt::Excerpt;
 use crate::grants::{advise, missing_variables};
+use crate::recorder::Recorder;
 use crate::resolve::{Resolved, ResolvedTool};
 use crate::{Caller, Registry};
 
 const MAX_SNAGS_SHOWN: usize = 5;
+/// Of the input and of the output, in a run's record.
+const RECORDED_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub struct Reply {
-    pub result: Result<Value>,
+    pub result: Result<Json>,
     /// What the tool printed.
     pub log: String,
     /// What stood in the way of a call that answered all the same. Many tools return their failures.
@@ -26,7 +29,7 @@ pub struct Reply {
 }
 
 impl Registry {
-    pub async fn call(&self, caller: &Caller, id: &ToolId, mut input: Value, progress: &dyn Progress) -> Reply {
+    pub async fn call(&self, caller: &Caller, id: &ToolId, mut input: Json, progress: &dyn Progress) -> Reply {
         let unrecorded = |error| Reply { result: Err(error), log: String::new(), notes: Vec::new(), run_id: None };
         let source = match self.resolve(caller, &id.source, progress).await {
             Ok(source) => source,
@@ -37,10 +40,21 @@ impl Registry {
             Err(error) => return unrecorded(error),
         };
 
-        let (run_id, started_at, started) = (new_id(), chrono::Utc::now(), Instant::now());
-        let given = Excerpt::of(&input, self.settings.limits.input.as_u64());
-        let mut outcome = match authorise(id, &source, tool).and_then(|()| self.validate(&source, tool, &mut input, &given)) {
-            Ok(()) => source.runner.call(Call { tool: &tool.tool.name, input: &input, caller: &caller.user, access: &source.access, progress }).await,
+        self.recorder.make_room().await;
+        let mut record = Record::begin(&self.recorder, caller, &source, tool, &input);
+        let mut outcome = match authorise(id, &source, tool).and_then(|()| self.validate(&source, tool, &mut input)) {
+            Ok(()) => {
+                source
+                    .runner
+                    .call(Call {
+                        tool: &tool.tool.name,
+                        input: &input,
+                        caller: &caller.user,
+                        access: &source.access,
+                        progress,
+                    })
+                    .await
+            }
             Err(error) => error.into(),
         };
 
@@ -51,34 +65,64 @@ impl Registry {
         if !log.is_empty() {
             scrub_key_patterns(&mut log);
         }
+        record.run.result = result.as_ref().map(|output| excerpt(output, &source)).map_err(Clone::clone);
+        (record.run.log, record.run.hosts) = (log.clone(), hosts(&traffic, &source));
+        Reply { result, log, notes, run_id: Some(record.run.id.clone()) }
+    }
 
+    fn validate(&self, source: &Resolved, tool: &ResolvedTool, input: &mut Json) -> Result<()> {
+        if input.as_str().len() as u64 > self.settings.limits.input.as_u64() {
+            return Err(self.settings.limits.exceeded(Limit::Input));
+        }
+        input.check_nesting()?;
+        // A tool's own validator runs in its worker. It may accept more than its JSON Schema can say.
+        if !tool.tool.validates_input {
+            let mut value = input.to_value()?;
+            tool.schema()?.accept(&mut value, &|text| source.scrubber.text(text))?;
+            *input = value.into();
+        }
+        Ok(())
+    }
+}
+
+/// A run's record. It is written on drop, so a call that is given up leaves one too.
+struct Record<'a> {
+    recorder: &'a Recorder,
+    started: Instant,
+    run: Run,
+}
+
+impl<'a> Record<'a> {
+    fn begin(recorder: &'a Recorder, caller: &Caller, source: &Resolved, tool: &ResolvedTool, input: &Json) -> Self {
         let run = Run {
-            id: run_id.clone(),
+            id: new_id(),
             caller: caller.user.clone(),
             source: source.source.identity.name.clone(),
             version: source.version.label.clone(),
             tool: tool.tool.name.clone(),
-            started_at,
-            duration: started.elapsed(),
-            input: given.into_text(&source.scrubber),
-            result: result.as_ref().map(|output| Excerpt::start_of(output).into_text(&source.scrubber)).map_err(Clone::clone),
-            log: log.clone(),
-            hosts: hosts(&traffic, &source),
+            started_at: chrono::Utc::now(),
+            input: excerpt(input, source),
+            result: Err(ErrorKind::Cancelled.error("the call was stopped before the tool answered")),
+            ..Run::default()
         };
-        self.recorder.record(run).await;
-        Reply { result, log, notes, run_id: Some(run_id) }
+        Self { recorder, started: Instant::now(), run }
     }
+}
 
-    fn validate(&self, source: &Resolved, tool: &ResolvedTool, input: &mut Value, given: &Excerpt) -> Result<()> {
-        if given.bytes > self.settings.limits.input.as_u64() {
-            return Err(self.settings.limits.exceeded(Limit::Input));
-        }
-        // A tool's own validator runs in its worker. It may accept more than its JSON Schema can say.
-        if tool.tool.validates_input {
-            return Ok(());
-        }
-        tool.schema()?.accept(input, &|text| source.scrubber.text(text))
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        self.recorder.record(Run { duration: self.started.elapsed(), ..std::mem::take(&mut self.run) });
     }
+}
+
+fn excerpt(json: &Json, source: &Resolved) -> String {
+    let json = json.as_str();
+    if json.len() > RECORDED_BYTES {
+        return source.scrubber.cut_text(json[..json.floor_char_boundary(RECORDED_BYTES)].into()) + "…";
+    }
+    let mut whole = json.to_owned();
+    source.scrubber.text(&mut whole);
+    whole
 }
 
 /// Runs before any of the tool's code does.
@@ -87,7 +131,8 @@ fn authorise(id: &ToolId, source: &Resolved, tool: &ResolvedTool) -> Result<()> 
     let is_accepted = source.version.hash == source.source.accepted || matches!(id.source, SourceRef::Path(_));
     if !is_accepted && !source.access.grants.is_empty() {
         let (name, version) = (&source.source.identity.name, &source.version.label);
-        let error = ErrorKind::Denied.error(format!("{name} holds grants, and they are for the version that you accepted, not {version}"));
+        let error = ErrorKind::Denied
+            .error(format!("{name} holds grants, and they are for the version that you accepted, not {version}"));
         return Err(error.hint(format!("to move them to it: toolyard add {}", text::shell_word(&source.reference()))));
     }
     source.locked_secret.clone().or_else(|| missing_variables(source, &tool.tool)).map_or(Ok(()), Err)
@@ -101,7 +146,13 @@ fn explain_snags(outcome: &mut Outcome, source: &Resolved, tool: &ResolvedTool) 
     };
     let advice = outcome.traffic.snags.iter().take(MAX_SNAGS_SHOWN).map(|snag| advise(snag, &source.grantee()));
     match &mut outcome.result {
-        Ok(_) => return advice.map(|(cause, command)| scrubbed(cause + &command.map(|command| format!("; to allow it: {command}")).unwrap_or_default())).collect(),
+        Ok(_) => {
+            return advice
+                .map(|(cause, command)| {
+                    scrubbed(cause + &command.map(|command| format!("; to allow it: {command}")).unwrap_or_default())
+                })
+                .collect();
+        }
         Err(error) if error.kind == ErrorKind::InvalidInput => {
             error.hint = Some(format!("toolyard show {}", text::shell_word(&source.tool_id(&tool.tool))));
         }
@@ -109,7 +160,8 @@ fn explain_snags(outcome: &mut Outcome, source: &Resolved, tool: &ResolvedTool) 
             let (causes, commands): (Vec<String>, Vec<Option<String>>) = advice.unzip();
             let commands: Vec<String> = commands.into_iter().flatten().collect();
             // First, so that a long message from the tool cannot push them out.
-            error.detail = Some(causes.into_iter().chain(error.detail.take()).collect::<Vec<_>>().join("\n")).filter(|detail| !detail.is_empty());
+            error.detail = Some(causes.into_iter().chain(error.detail.take()).collect::<Vec<_>>().join("\n"))
+                .filter(|detail| !detail.is_empty());
             error.hint = Some(commands.join(" && ")).filter(|commands| !commands.is_empty()).or(error.hint.take());
         }
     }
@@ -122,5 +174,8 @@ fn hosts(traffic: &Traffic, source: &Resolved) -> RunHosts {
         source.scrubber.text(&mut text);
         text
     };
-    RunHosts { reached: traffic.reached.iter().map(spell).collect(), refused: traffic.refused().into_iter().map(spell).collect() }
+    RunHosts {
+        reached: traffic.reached.iter().map(spell).collect(),
+        refused: traffic.refused().into_iter().map(spell).collect(),
+    }
 }

@@ -57,10 +57,16 @@ impl Home {
         })
     }
 
+    /// Where a path in the settings leads: from the user's home with `~/`, and otherwise from this one.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        let in_users_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+        in_users_home.unwrap_or_else(|| self.folder.join(path))
+    }
+
     pub fn npm(&self) -> Result<Arc<Npm>> {
         let Settings { limits, mut network, mut node, pool, sandbox, .. } = self.settings.clone();
-        node.path = node.path.map(|path| self.folder.join(path));
-        network.ca_files.iter_mut().for_each(|file| *file = self.folder.join(&file));
+        node.path = node.path.map(|path| self.locate(&path));
+        network.ca_files.iter_mut().for_each(|file| *file = self.locate(file));
         let (cache, launcher) = (self.cache.clone(), self.launcher.clone());
         Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, network, node, pool, sandbox })
     }

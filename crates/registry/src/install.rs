@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use toolyard_npm::{Finding, Installed, LocalPackage, Recipe, RecipeStore, Request, Severity};
 use toolyard_schema::InputSchema;
 use toolyard_store::{Acceptance, NewVersion, SourceIdentity, SourceKind, Store, StoredTool};
-use toolyard_types::{ContentHash, Context, ErrorKind, Health, Progress, Result, SourceRef, Tool};
+use toolyard_types::{ContentHash, Context, ErrorKind, Health, Progress, Result, SourceRef, Tool, text};
 
 use crate::resolve::{Resolved, choose};
 use crate::{Caller, Listing, Registry};
@@ -34,7 +34,7 @@ impl Registry {
 
     /// Checks a local package as a registry would, and leaves the catalogue as it is.
     pub async fn review(&self, caller: &Caller, path: &Path, progress: &dyn Progress) -> Result<Vec<Finding>> {
-        let package = read_local(caller, path).await?;
+        let (_, package) = self.read_local(caller, path).await?;
         let installed =
             self.npm.install(Request::Local { package: &package, earlier_lockfile: None }, progress).await?;
         let mut findings = self.npm.review(&installed, progress).await?;
@@ -56,6 +56,7 @@ impl Registry {
             let wanted = SourceRef::Named { name: name.into(), version: range.map(Into::into) };
             return Err(self.not_installed(caller, &wanted).await);
         }
+        self.refuse_private_name(caller, name, acceptance).await?;
         let identity = identity(caller, REGISTRY_ORIGIN, name);
         // Going back to an exact version gives the same dependencies as before, and needs no network.
         for source in self.store.sources_from(&caller.user, REGISTRY_ORIGIN).await? {
@@ -80,8 +81,8 @@ impl Registry {
         acceptance: Acceptance,
         progress: &dyn Progress,
     ) -> Result<Arc<Resolved>> {
-        let package = read_local(caller, path).await?;
-        let identity = identity(caller, &package.path.display().to_string(), &package.name);
+        let (origin, package) = self.read_local(caller, path).await?;
+        let identity = identity(caller, &origin, &package.name);
         let sources = self.store.sources_from(&caller.user, &identity.origin).await?;
         let mut earlier_lockfile = None;
         if let Some(mut source) = sources.into_iter().find(|source| source.identity == identity) {
@@ -100,6 +101,38 @@ impl Registry {
         }
         let installed = self.npm.install(Request::Local { package: &package, earlier_lockfile }, progress).await?;
         self.enter(&identity, installed, Some(package.fingerprint), acceptance).await
+    }
+
+    /// The package, and its canonical path.
+    async fn read_local(&self, caller: &Caller, typed: &Path) -> Result<(String, LocalPackage)> {
+        if !caller.is_admin {
+            return Err(ErrorKind::Denied.error("only the owner or an admin may use this machine's paths"));
+        }
+        let shown = typed.display().to_string();
+        let path = typed.canonicalize().map_err(|cause| {
+            ErrorKind::NotFound
+                .error(format!("cannot open {shown}: {cause}"))
+                .hint("`toolyard new NAME` starts a tool package")
+        })?;
+        let hidden: Vec<_> = self.npm.hidden().map(Path::to_owned).collect();
+        if hidden.contains(&path) {
+            return Err(ErrorKind::Usage.error(format!("{shown} is Toolyard's home or cache, which no tool may see")));
+        }
+        let read = move || Ok((path.display().to_string(), LocalPackage::read(&path, &hidden, &shown)?));
+        tokio::task::spawn_blocking(read).await.cannot("read the package")?
+    }
+
+    /// A private name never falls through to npm. Adding npm's package is allowed if the name is free.
+    async fn refuse_private_name(&self, caller: &Caller, name: &str, acceptance: Acceptance) -> Result<()> {
+        let namesakes = self.store.namesakes(&caller.user, name).await?;
+        let holder = namesakes.iter().find(|source| source.holds_name);
+        let local = holder.or(namesakes.last().filter(|_| acceptance != Acceptance::Added));
+        let Some(local) = local.filter(|source| source.identity.origin != REGISTRY_ORIGIN) else { return Ok(()) };
+        let (path, name) = (text::shell_word(&local.identity.origin), text::shell_word(name));
+        let free_it = if local.holds_name { format!("toolyard remove {name} && ") } else { String::new() };
+        Err(ErrorKind::Usage
+            .error(format!("{name} is the name of your package at {path}, so npm's was not installed"))
+            .hint(format!("for yours: toolyard add {path}; for npm's: {free_it}toolyard add {name}")))
     }
 
     async fn enter(
@@ -142,14 +175,6 @@ fn identity(caller: &Caller, origin: &str, name: &str) -> SourceIdentity {
         origin: origin.to_owned(),
         name: name.to_owned(),
     }
-}
-
-async fn read_local(caller: &Caller, path: &Path) -> Result<LocalPackage> {
-    if !caller.is_admin {
-        return Err(ErrorKind::Denied.error("only the owner or an admin may use this machine's paths"));
-    }
-    let path = path.to_owned();
-    tokio::task::spawn_blocking(move || LocalPackage::read(&path)).await.cannot("read the package")?
 }
 
 /// Only matters where the schema is what validates the input.

@@ -2,7 +2,6 @@
 
 mod call;
 mod catalogue;
-mod excerpt;
 mod grants;
 mod home;
 mod install;
@@ -54,7 +53,14 @@ impl Registry {
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
         let recorder = recorder::Recorder::start(store.clone(), home.settings.runs.keep);
-        Ok(Self { settings: home.settings.clone(), key_place: home.key_place.clone(), store, npm, resolved: resolve::Cache::default(), recorder })
+        Ok(Self {
+            settings: home.settings.clone(),
+            key_place: home.key_place.clone(),
+            store,
+            npm,
+            resolved: resolve::Cache::default(),
+            recorder,
+        })
     }
 
     pub fn store(&self) -> &Store {

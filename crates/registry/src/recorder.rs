@@ -33,16 +33,17 @@ impl Recorder {
         Self(shared)
     }
 
-    pub async fn record(&self, run: Run) {
-        let waiting = {
-            let mut waiting = self.0.waiting.lock();
-            waiting.push(run);
-            waiting.len()
-        };
-        if waiting == 1 {
-            self.0.wake.notify_one();
-        } else if waiting > MAX_WAITING {
+    pub async fn make_room(&self) {
+        if self.0.waiting.lock().len() > MAX_WAITING {
             self.0.flush_or_warn().await;
+        }
+    }
+
+    pub fn record(&self, run: Run) {
+        let mut waiting = self.0.waiting.lock();
+        waiting.push(run);
+        if waiting.len() == 1 {
+            self.0.wake.notify_one();
         }
     }
 
@@ -85,9 +86,16 @@ impl Shared {
 fn scrub(run: &mut Run) {
     let outcome = match &mut run.result {
         Ok(output) => vec![output],
-        Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().collect(),
+        Err(error) => {
+            [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().collect()
+        }
     };
-    outcome.into_iter().chain([&mut run.input]).chain(&mut run.hosts.reached).chain(&mut run.hosts.refused).for_each(scrub_key_patterns);
+    outcome
+        .into_iter()
+        .chain([&mut run.input])
+        .chain(&mut run.hosts.reached)
+        .chain(&mut run.hosts.refused)
+        .for_each(scrub_key_patterns);
 }
 
 async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {

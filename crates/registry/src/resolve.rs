@@ -21,7 +21,9 @@ const MIN_SCRUBBED_BYTES_IF_GRANTED: usize = 4;
 
 /// What names meant at one change count.
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<(i64, HashMap<(String, SourceRef), Arc<Resolved>>)>);
+pub(crate) struct Cache(Mutex<(i64, ByCallerAndName)>);
+
+type ByCallerAndName = HashMap<(String, SourceRef), Arc<Resolved>>;
 
 pub(crate) struct Resolved {
     pub source: StoredSource,
@@ -76,7 +78,8 @@ impl Resolved {
     /// How to name the source in `grant`, whatever its version.
     pub fn grantee(&self) -> String {
         let identity = &self.source.identity;
-        if self.source.holds_name || identity.origin == REGISTRY_ORIGIN { &identity.name } else { &identity.origin }.clone()
+        if self.source.holds_name || identity.origin == REGISTRY_ORIGIN { &identity.name } else { &identity.origin }
+            .clone()
     }
 
     pub fn tool_id(&self, tool: &Tool) -> String {
@@ -112,7 +115,7 @@ impl Registry {
         let (cached_at, entries) = &mut *self.resolved.0.lock();
         // Putting a lost key back changes no count.
         if *cached_at == change_count && resolved.locked_secret.is_none() {
-            entries.insert(key, resolved.clone());
+            return Ok(entries.entry(key).or_insert(resolved).clone());
         }
         Ok(resolved)
     }
@@ -155,12 +158,15 @@ impl Registry {
         };
         let runner = self.npm.source(source.identity.name.clone(), version.hash.clone(), Box::new(recipe));
         let mut access = Access { grants, ..Access::default() };
-        let (stored_secrets, mut scrubber, mut locked_secret) = (secrets.keys().cloned().collect(), Scrubber::default(), None);
+        let (stored_secrets, mut scrubber, mut locked_secret) =
+            (secrets.keys().cloned().collect(), Scrubber::default(), None);
         for (name, secret) in secrets {
             let is_granted = access.grants.secrets.contains_key(&name);
             match secret {
                 Ok(value) => {
-                    if value.expose().len() >= if is_granted { MIN_SCRUBBED_BYTES_IF_GRANTED } else { MIN_SCRUBBED_BYTES } {
+                    if value.expose().len()
+                        >= if is_granted { MIN_SCRUBBED_BYTES_IF_GRANTED } else { MIN_SCRUBBED_BYTES }
+                    {
                         scrubber.add(&name, value.expose());
                     }
                     access.values.extend(is_granted.then_some((name, value)));

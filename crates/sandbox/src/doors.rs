@@ -20,7 +20,11 @@ pub struct Refusals(OwnedFd);
 impl Doors {
     pub(crate) fn from_sockets(sockets: Vec<OwnedFd>) -> Option<Self> {
         let mut sockets = sockets.into_iter();
-        Some(Self { dns: sockets.next()?.into(), refusals: Refusals(sockets.next()?), listeners: sockets.map(Into::into).collect() })
+        Some(Self {
+            dns: sockets.next()?.into(),
+            refusals: Refusals(sockets.next()?),
+            listeners: sockets.map(Into::into).collect(),
+        })
     }
 }
 

@@ -6,8 +6,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
 use rustix::process::{Resource, Rlimit};
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -86,7 +86,9 @@ impl Sandbox {
         control.write_all(&control::encode(&launch)?).await?;
         let process = Process {
             launcher,
-            control, unread: Vec::new(), sockets: Vec::new(),
+            control,
+            unread: Vec::new(),
+            sockets: Vec::new(),
             method: self.method,
             scratch: launch.scratch,
         };
@@ -108,7 +110,9 @@ impl Process {
         // If the launcher has gone, its last report says why.
         let _ = self.control.write_all(&message).await;
         match self.report().await? {
-            None => Doors::from_sockets(std::mem::take(&mut self.sockets)).ok_or_else(|| failed("too many files are open")),
+            None => {
+                Doors::from_sockets(std::mem::take(&mut self.sockets)).ok_or_else(|| failed("too many files are open"))
+            }
             Some(exit) => Err(failed(format!("its program ended with {exit}"))),
         }
     }
@@ -155,7 +159,8 @@ pub fn raise_open_file_limit() {
     // macOS refuses more than 10,240, whatever maximum it reports.
     for wanted in [maximum.unwrap_or(u64::MAX).min(1 << 20), 10_240] {
         let is_enough = current.is_none_or(|current| current >= wanted);
-        if is_enough || rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+        if is_enough || rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok()
+        {
             return;
         }
     }

@@ -98,7 +98,9 @@ pub enum Network {
     None,
     /// Connections end at sockets that Toolyard holds. With namespaces, those come from
     /// [`crate::Process::attach`]. Without, all of them go to this loopback port.
-    Egress { proxy_port: Option<u16> },
+    Egress {
+        proxy_port: Option<u16>,
+    },
     /// The machine's own network. Only the package manager gets it.
     Host,
 }

@@ -45,12 +45,20 @@ pub(crate) struct Listed {
 
 /// Where there is no `/proc`: the processes below `launcher`, and the orphans in their groups.
 pub(crate) fn listed_by_ps(launcher: u32) -> Vec<Listed> {
-    let listing = std::process::Command::new("/bin/ps").args(["-A", "-opid=", "-oppid=", "-opgid=", "-orss=", "-otime="]).output();
+    let listing = std::process::Command::new("/bin/ps")
+        .args(["-A", "-opid=", "-oppid=", "-opgid=", "-orss=", "-otime="])
+        .output();
     let parse = |line: &str| {
         let [id, parent, group, kib, time] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
         let seconds = time.split(':').fold(0.0, |seconds, part| seconds * 60.0 + part.parse().unwrap_or(0.0));
         let (id, parent, group) = (id.parse().ok()?, parent.parse().ok()?, group.parse().ok()?);
-        Some(Listed { id, parent, group, resident_bytes: kib.parse::<u64>().ok()? * 1024, cpu: Duration::try_from_secs_f64(seconds).ok()? })
+        Some(Listed {
+            id,
+            parent,
+            group,
+            resident_bytes: kib.parse::<u64>().ok()? * 1024,
+            cpu: Duration::try_from_secs_f64(seconds).ok()?,
+        })
     };
     let listing = listing.map(|output| output.stdout).unwrap_or_default();
     let mut others: Vec<Listed> = String::from_utf8_lossy(&listing).lines().filter_map(parse).collect();

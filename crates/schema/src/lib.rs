@@ -36,8 +36,8 @@ impl InputSchema {
         let faults: Vec<String> = (self.validator.iter_errors(input).take(MAX_FAULTS_SHOWN))
             .map(|fault| {
                 let mut value = fault.instance().to_string();
-scrub(&mut value);
-let value = text::head(&value, 60);
+                scrub(&mut value);
+                let value = text::head(&value, 60);
                 let message = text::head(&fault.masked_with(value).to_string(), 300);
                 match fault.instance_path().as_str().strip_prefix('/') {
                     Some(path) => format!("{}: {message}", path.replace('/', ".")),

@@ -128,7 +128,7 @@ impl Store {
         let migrate = async {
             let is_sqlite = matches!(self.location, Location::Sqlite(_));
             if is_sqlite {
-                self.database.execute_unprepared("PRAGMA journal_mode = WAL").await?;
+                self.database.execute_unprepared("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL").await?;
             }
             let immediate = sea_orm::TransactionOptions {
                 sqlite_transaction_mode: Some(sea_orm::SqliteTransactionMode::Immediate),

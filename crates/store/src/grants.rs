@@ -13,7 +13,12 @@ impl Store {
     }
 
     /// Applies `change` with no other change in between. If it fails, nothing changes.
-    pub async fn change_grants(&self, user: &str, source: &StoredSource, change: impl FnOnce(&mut Grants) -> Result<()>) -> Result<Grants> {
+    pub async fn change_grants(
+        &self,
+        user: &str,
+        source: &StoredSource,
+        change: impl FnOnce(&mut Grants) -> Result<()>,
+    ) -> Result<Grants> {
         let transaction = self.begin_change().await.cannot("store the grants")?;
         let mut grants = read(&transaction, user, source).await.cannot("read the grants")?;
         change(&mut grants)?;

@@ -15,8 +15,8 @@ mod versions;
 
 pub use connect::Location;
 pub use runs::{Run, RunFilter, RunHosts};
-pub use secrets::SealedSecret;
 use sea_orm::DatabaseConnection;
+pub use secrets::SealedSecret;
 pub use sources::{SourceIdentity, SourceKind, StoredSource};
 use tokio::sync::OnceCell;
 pub use users::OWNER_ID;

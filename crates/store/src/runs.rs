@@ -31,6 +31,13 @@ pub struct Run {
     pub hosts: RunHosts,
 }
 
+impl Default for Run {
+    fn default() -> Self {
+        let (id, caller, source, version, tool, started_at, duration, input, log, hosts) = Default::default();
+        Self { id, caller, source, version, tool, started_at, duration, input, result: Ok(String::new()), log, hosts }
+    }
+}
+
 /// Each as `host:port`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -101,7 +108,7 @@ impl TryFrom<&Run> for Model {
             output: run.result.as_deref().ok().map(storable),
             error: run.result.as_ref().err().map(to_json).transpose()?,
             log: storable(&run.log),
-hosts: to_json(&run.hosts)?,
+            hosts: to_json(&run.hosts)?,
         })
     }
 }
@@ -122,7 +129,7 @@ impl TryFrom<Model> for Run {
             input: row.input,
             result: error.map_or(Ok(row.output.unwrap_or_default()), Err),
             log: row.log,
-hosts: from_json(&row.hosts)?,
+            hosts: from_json(&row.hosts)?,
         })
     }
 }

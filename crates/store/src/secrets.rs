@@ -27,12 +27,16 @@ impl From<Model> for SealedSecret {
 impl Store {
     /// By name.
     pub async fn secrets(&self, owner: &str) -> Result<Vec<SealedSecret>> {
-        let rows = Entity::find().filter(Column::OwnerId.eq(owner)).order_by_asc(Column::Name).all(&self.database).await;
+        let rows =
+            Entity::find().filter(Column::OwnerId.eq(owner)).order_by_asc(Column::Name).all(&self.database).await;
         Ok(rows.cannot("read the secrets")?.into_iter().map(Into::into).collect())
     }
 
     /// Shows `change` every user's secrets, and stores those that it returns, with no other change in between.
-    pub async fn change_secrets(&self, change: impl FnOnce(Vec<SealedSecret>) -> Result<Vec<SealedSecret>>) -> Result<usize> {
+    pub async fn change_secrets(
+        &self,
+        change: impl FnOnce(Vec<SealedSecret>) -> Result<Vec<SealedSecret>>,
+    ) -> Result<usize> {
         let transaction = self.begin_change().await.cannot("store secrets")?;
         let stored = Entity::find().all(&transaction).await.cannot("read the secrets")?;
         let changed = change(stored.into_iter().map(Into::into).collect())?;
@@ -53,7 +57,10 @@ impl Store {
     }
 }
 
-async fn put(change: &DatabaseTransaction, SealedSecret { owner, name, key_id, sealed, updated_at }: SealedSecret) -> Result<(), DbErr> {
+async fn put(
+    change: &DatabaseTransaction,
+    SealedSecret { owner, name, key_id, sealed, updated_at }: SealedSecret,
+) -> Result<(), DbErr> {
     let mut replace = OnConflict::columns([Column::OwnerId, Column::Name]);
     replace.update_columns([Column::KeyId, Column::Sealed, Column::UpdatedAt]);
     let row = Model { owner_id: owner, name, key_id, sealed, updated_at }.into_active_model();

@@ -59,6 +59,11 @@ impl Store {
         Ok(self.sources_where(named(owner, name).add(Column::HoldsName.eq(true))).await?.pop())
     }
 
+    /// All of the owner's sources of this name, oldest first.
+    pub async fn namesakes(&self, owner: &str, name: &str) -> Result<Vec<StoredSource>> {
+        self.sources_where(named(owner, name)).await
+    }
+
     /// More than one if the package at that origin has been renamed.
     pub async fn sources_from(&self, owner: &str, origin: &str) -> Result<Vec<StoredSource>> {
         self.sources_where(Condition::all().add(Column::OwnerId.eq(owner)).add(Column::Origin.eq(origin))).await
@@ -75,6 +80,17 @@ impl Store {
             let change = self.begin_change().await?;
             let unused = versions::remove_except(&change, &source.id, &[]).await?;
             Entity::delete_by_id(&source.id).exec(&change).await?;
+            // The name goes back to the namesake that was added last.
+            let added = named(&source.identity.owner, &source.identity.name).add(Column::WasAdded.eq(true));
+            let heir = Entity::find()
+                .filter(added)
+                .order_by_desc(Column::HoldsName)
+                .order_by_desc(Column::Id)
+                .one(&change)
+                .await?;
+            if let Some(heir) = heir.filter(|_| source.holds_name) {
+                Model { holds_name: true, ..heir }.into_active_model().reset_all().update(&change).await?;
+            }
             self.commit_change(change).await.map(|()| unused)
         };
         remove.await.cannot(format_args!("remove {}", source.identity.name))
@@ -101,7 +117,8 @@ pub(crate) async fn settle(
         accepted_hash: version.to_string(),
         created_at: chrono::Utc::now(),
     });
-    row.holds_name |= !namesakes.iter().any(|namesake| namesake.holds_name);
+    // A folder that was only run takes no name, or it could stand in for a published package.
+    row.holds_name |= acceptance != Acceptance::Edited && !namesakes.iter().any(|namesake| namesake.holds_name);
     match acceptance {
         Acceptance::Added => {
             let others = Entity::update_many().filter(named(&identity.owner, &identity.name));

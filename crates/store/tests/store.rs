@@ -79,7 +79,7 @@ fn run(caller: &str, tool: &str) -> Run {
         input: "{}".into(),
         result: Err(ErrorKind::Tool.error("no").hint("again")),
         log: "printed".into(),
-hosts: RunHosts { reached: vec!["a.com:443".into()], refused: Vec::new() },
+        hosts: RunHosts { reached: vec!["a.com:443".into()], refused: Vec::new() },
     }
 }
 

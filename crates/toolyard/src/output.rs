@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
-use toolyard_types::{Context, Error, Result};
+use toolyard_types::{Context, Error, Json, Result};
 use tracing_subscriber::prelude::*;
 
 /// Prints data, ending it with a new line.
@@ -18,6 +18,14 @@ pub fn json(value: &impl Serialize) -> Result<()> {
         return write_data(&serde_json::to_string(value).cannot("print JSON")?);
     }
     text(&serde_json::to_string_pretty(value).cannot("print JSON")?)
+}
+
+/// A tool's output, which is parsed only to be indented.
+pub fn raw_json(value: &Json) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return write_data(value.as_str());
+    }
+    value.to_value().map_or_else(|_| text(value.as_str()), |value| json(&value))
 }
 
 fn write_data(data: &str) -> Result<()> {

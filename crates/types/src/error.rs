@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Denied,
     /// A limit on time, memory, processes or size was passed.
     Limit,
+    /// Its caller went away, or stopped it.
+    Cancelled,
     /// The tool ran and failed.
     Tool,
     /// A package could not be installed or loaded.
@@ -33,6 +35,7 @@ impl ErrorKind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Usage | Self::InvalidInput => 2,
+            Self::Cancelled => 130,
             _ => 1,
         }
     }

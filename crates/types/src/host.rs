@@ -23,7 +23,8 @@ impl Host {
         }
         let name = text.strip_suffix('.').unwrap_or(text).to_ascii_lowercase();
         let is_label = |label: &str| {
-            (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            (1..=63).contains(&label.len())
+                && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         // Resolvers read the likes of 127.1 and 0x7f000001 as addresses.
         let last = name.rsplit('.').next()?;
@@ -95,7 +96,9 @@ pub struct HostRule {
 impl HostRule {
     pub fn covers_host(&self, host: &Host) -> bool {
         match (self.is_wildcard, &self.host, host) {
-            (true, Host::Name(parent), Host::Name(name)) => name.strip_suffix(parent).is_some_and(|start| start.ends_with('.')),
+            (true, Host::Name(parent), Host::Name(name)) => {
+                name.strip_suffix(parent).is_some_and(|start| start.ends_with('.'))
+            }
             (is_wildcard, ..) => !is_wildcard && self.host.is_same(host),
         }
     }
@@ -166,7 +169,20 @@ mod tests {
         ] {
             assert_eq!(typed.parse::<HostRule>().unwrap().to_string(), spelt);
         }
-        for typed in ["", "*", "*.com", "a.*.com", "*.10.0.0.1", "a.com/path", "u:p@a.com", "a.com:0", "a.com:99999", "127.1", "0x7f000001", "a..com"] {
+        for typed in [
+            "",
+            "*",
+            "*.com",
+            "a.*.com",
+            "*.10.0.0.1",
+            "a.com/path",
+            "u:p@a.com",
+            "a.com:0",
+            "a.com:99999",
+            "127.1",
+            "0x7f000001",
+            "a..com",
+        ] {
             assert!(typed.parse::<HostRule>().is_err(), "{typed}");
         }
     }

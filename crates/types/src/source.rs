@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Value;
 
-use crate::{Access, Error, Progress, Result, Traffic};
+use crate::{Access, Error, Json, Progress, Result, Traffic};
 
 /// One version of one source of tools.
 #[async_trait]
@@ -16,7 +15,7 @@ pub trait Source: Send + Sync {
 /// A call that has been authorised, with input that has been validated.
 pub struct Call<'a> {
     pub tool: &'a str,
-    pub input: &'a Value,
+    pub input: &'a Json,
     /// The user's id. No state is shared between callers.
     pub caller: &'a str,
     pub access: &'a Arc<Access>,
@@ -25,7 +24,7 @@ pub struct Call<'a> {
 
 #[derive(Debug)]
 pub struct Outcome {
-    pub result: Result<Value>,
+    pub result: Result<Json>,
     /// What the tool printed.
     pub log: String,
     pub traffic: Traffic,

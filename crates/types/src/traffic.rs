@@ -17,10 +17,20 @@ pub struct Traffic {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Snag {
-    Refused { endpoint: Endpoint, why: Refusal },
+    Refused {
+        endpoint: Endpoint,
+        why: Refusal,
+    },
     /// A placeholder went out as it was.
-    Unswapped { endpoint: Endpoint, secret: String, place: Place },
-    Unreachable { endpoint: Endpoint, cause: String },
+    Unswapped {
+        endpoint: Endpoint,
+        secret: String,
+        place: Place,
+    },
+    Unreachable {
+        endpoint: Endpoint,
+        cause: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +41,9 @@ pub enum Refusal {
     /// The TLS server name or the Host header named this other host.
     OtherName(String),
     /// Only HTTP can be checked, and this port or host is for HTTP alone. It may get this secret.
-    NotHttp { secret: Option<String> },
+    NotHttp {
+        secret: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -44,10 +44,17 @@ pub(crate) async fn serve(shared: Arc<Shared>, client: Box<dyn Stream>, destinat
     server.serve_connection_with_upgrades(TokioIo::new(client), service).await.map_err(io::Error::other)
 }
 
-async fn forward(shared: Arc<Shared>, destination: Arc<Destination>, mut request: Request<Incoming>) -> io::Result<Response<Body>> {
+async fn forward(
+    shared: Arc<Shared>,
+    destination: Arc<Destination>,
+    mut request: Request<Incoming>,
+) -> io::Result<Response<Body>> {
     shared.during_a_call().await;
     let (endpoint, authority) = named_endpoint(&shared, &destination, &request)?;
-    let is_websocket = request.headers().get(header::UPGRADE).is_some_and(|wanted| wanted.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    let is_websocket = request
+        .headers()
+        .get(header::UPGRADE)
+        .is_some_and(|wanted| wanted.as_bytes().eq_ignore_ascii_case(b"websocket"));
     let client_upgrade = is_websocket.then(|| hyper::upgrade::on(&mut request));
     let is_head = request.method() == Method::HEAD;
 
@@ -76,7 +83,9 @@ async fn forward(shared: Arc<Shared>, destination: Arc<Destination>, mut request
     let server_upgrade = is_switching.then(|| hyper::upgrade::on(&mut response));
     let mut response = response.map(|body| body.map_err(io::Error::other).boxed_unsync());
     if let Some(restorer) = &restorer {
-        response = reply::restore(response, restorer.clone(), is_head).await.map_err(|error| shared.fail(&endpoint, &error))?;
+        response = reply::restore(response, restorer.clone(), is_head)
+            .await
+            .map_err(|error| shared.fail(&endpoint, &error))?;
     }
     keep_end_to_end(response.headers_mut(), is_switching);
     if let Some(server) = server_upgrade {
@@ -86,19 +95,29 @@ async fn forward(shared: Arc<Shared>, destination: Arc<Destination>, mut request
 }
 
 /// The endpoint that the request names, in one voice, and that name as the tool spelt it.
-fn named_endpoint(shared: &Shared, destination: &Destination, request: &Request<Incoming>) -> io::Result<(Endpoint, Authority)> {
-    let mut names: Vec<&str> = request.headers().get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or("?")).collect();
+fn named_endpoint(
+    shared: &Shared,
+    destination: &Destination,
+    request: &Request<Incoming>,
+) -> io::Result<(Endpoint, Authority)> {
+    let mut names: Vec<&str> =
+        request.headers().get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or("?")).collect();
     names.extend(request.uri().authority().map(Authority::as_str));
     let mut named = None;
     for name in names {
         let authority = name.parse::<Authority>().ok().filter(|_| !name.contains('@'));
         let endpoint = destination.confirm(shared, Some(authority.as_ref().map_or(name, Authority::host)))?;
         let authority = authority.filter(|authority| authority.port_u16().is_none_or(|port| port == endpoint.port));
-        named = Some((endpoint.clone(), authority.ok_or_else(|| shared.refuse(&endpoint, Refusal::OtherName(name.to_owned())))?));
+        named = Some((
+            endpoint.clone(),
+            authority.ok_or_else(|| shared.refuse(&endpoint, Refusal::OtherName(name.to_owned())))?,
+        ));
     }
     let (endpoint, authority) = match named {
         Some(named) => named,
-        None => destination.confirm(shared, None).and_then(|endpoint| Ok((endpoint.clone(), endpoint.to_string().parse().map_err(io::Error::other)?)))?,
+        None => destination
+            .confirm(shared, None)
+            .and_then(|endpoint| Ok((endpoint.clone(), endpoint.to_string().parse().map_err(io::Error::other)?)))?,
     };
     // A tunnel through a granted host would carry what cannot be checked.
     if request.method() == Method::CONNECT {

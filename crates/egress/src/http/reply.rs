@@ -27,7 +27,8 @@ const MAX_BUFFERED_BODY: u64 = 256 * 1024;
 /// Asks only for encodings that can be searched.
 pub(super) fn ask_for_readable(request: &mut HeaderMap) {
     request.remove(header::SEC_WEBSOCKET_EXTENSIONS);
-    let is_readable = |wanted: &String| READABLE_ENCODINGS.contains(&wanted.split(';').next().unwrap_or_default().trim());
+    let is_readable =
+        |wanted: &String| READABLE_ENCODINGS.contains(&wanted.split(';').next().unwrap_or_default().trim());
     let wanted = listed(request, &header::ACCEPT_ENCODING);
     if !wanted.iter().all(is_readable) {
         let readable: Vec<String> = wanted.into_iter().filter(is_readable).collect();
@@ -36,7 +37,11 @@ pub(super) fn ask_for_readable(request: &mut HeaderMap) {
     }
 }
 
-pub(super) async fn restore(response: Response<Body>, restorer: Arc<Replacer>, is_head: bool) -> io::Result<Response<Body>> {
+pub(super) async fn restore(
+    response: Response<Body>,
+    restorer: Arc<Replacer>,
+    is_head: bool,
+) -> io::Result<Response<Body>> {
     let (mut head, mut body) = response.into_parts();
     restore_headers(&mut head.headers, &restorer);
     if let Some(reason) = head.extensions.remove::<ReasonPhrase>()
@@ -50,7 +55,8 @@ pub(super) async fn restore(response: Response<Body>, restorer: Arc<Replacer>, i
     if is_head || body.is_end_stream() || head.status == StatusCode::SWITCHING_PROTOCOLS {
         return Ok(Response::from_parts(head, body));
     }
-    let mut encodings = [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].map(|name| listed(&head.headers, &name)).concat();
+    let mut encodings =
+        [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].map(|name| listed(&head.headers, &name)).concat();
     encodings.retain(|encoding| !["identity", "chunked", "none", "utf-8", ""].contains(&encoding.as_str()));
     if encodings.len() > MAX_STACKED_ENCODINGS {
         return Err(io::Error::other("its reply has too many encodings"));
@@ -70,7 +76,8 @@ pub(super) async fn restore(response: Response<Body>, restorer: Arc<Replacer>, i
 }
 
 fn listed(headers: &HeaderMap, name: &HeaderName) -> Vec<String> {
-    let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
+    let values =
+        headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     values.flat_map(|list| list.split(',').map(|item| item.trim().to_owned()).collect::<Vec<_>>()).collect()
 }
 
@@ -96,7 +103,11 @@ async fn decode(body: Body, encoding: &str) -> io::Result<Body> {
         // Servers disagree on whether "deflate" has zlib's header, and clients take both.
         ("deflate", Some(first)) if first & 0xf == 8 => Box::pin(ZlibDecoder::new(encoded)),
         ("deflate", _) => Box::pin(DeflateDecoder::new(encoded)),
-        _ => return Err(io::Error::other("its reply has an encoding that was not asked for, and cannot be checked for secrets")),
+        _ => {
+            return Err(io::Error::other(
+                "its reply has an encoding that was not asked for, and cannot be checked for secrets",
+            ));
+        }
     };
     Ok(StreamBody::new(ReaderStream::with_capacity(decoded, 64 * 1024).map_ok(Frame::data)).boxed_unsync())
 }
@@ -109,7 +120,9 @@ fn restore_stream(body: Body, restorer: Arc<Replacer>) -> Body {
         restorer: Arc<Replacer>,
     }
     let next_frame = |mut rest: Rest| async move {
-        let Some(body) = &mut rest.body else { return Ok(rest.trailers.take().map(|trailers| (Frame::trailers(trailers), rest))) };
+        let Some(body) = &mut rest.body else {
+            return Ok(rest.trailers.take().map(|trailers| (Frame::trailers(trailers), rest)));
+        };
         let restored = match body.frame().await.transpose()?.map(Frame::into_data) {
             Some(Ok(chunk)) => rest.restorer.feed(&mut rest.held, chunk),
             last => {
@@ -121,5 +134,9 @@ fn restore_stream(body: Body, restorer: Arc<Replacer>) -> Body {
         };
         Ok(Some((Frame::data(restored), rest)))
     };
-    StreamBody::new(stream::try_unfold(Rest { body: Some(body), held: Vec::new(), trailers: None, restorer }, next_frame)).boxed_unsync()
+    StreamBody::new(stream::try_unfold(
+        Rest { body: Some(body), held: Vec::new(), trailers: None, restorer },
+        next_frame,
+    ))
+    .boxed_unsync()
 }

@@ -28,7 +28,13 @@ const MAX_INSPECTED_BODY: usize = 8 * 1024 * 1024;
 const MAX_FIELD_DEPTH: usize = 16;
 
 /// Returns the body to send, and what turns real values in the reply back into placeholders.
-pub(super) async fn request(shared: &Shared, endpoint: &Endpoint, is_tls: bool, head: &mut Parts, body: Body) -> io::Result<(Body, Arc<Replacer>)> {
+pub(super) async fn request(
+    shared: &Shared,
+    endpoint: &Endpoint,
+    is_tls: bool,
+    head: &mut Parts,
+    body: Body,
+) -> io::Result<(Body, Arc<Replacer>)> {
     let is_private = is_tls || shared.egress.is_on_loopback(endpoint);
     let mut swap = Swap { shared, endpoint, is_private, basic_tokens: Vec::new() };
     for value in head.headers.values_mut() {
@@ -88,7 +94,11 @@ impl Swap<'_> {
             };
             match obstacle {
                 None => text = text.replace(&placeholder.text, &spell(placeholder.value.expose())).into(),
-                Some(place) => self.shared.note(Snag::Unswapped { endpoint: self.endpoint.clone(), secret: placeholder.name.clone(), place }),
+                Some(place) => self.shared.note(Snag::Unswapped {
+                    endpoint: self.endpoint.clone(),
+                    secret: placeholder.name.clone(),
+                    place,
+                }),
             }
         }
         text
@@ -101,7 +111,9 @@ impl Swap<'_> {
     fn header(&mut self, value: &mut HeaderValue) -> io::Result<()> {
         let Ok(text) = std::str::from_utf8(value.as_bytes()) else { return Ok(()) };
         let basic = text.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
-        let basic = basic.and_then(|(scheme, token)| Some((scheme, token, String::from_utf8(BASE64_STANDARD.decode(token.trim()).ok()?).ok()?)));
+        let basic = basic.and_then(|(scheme, token)| {
+            Some((scheme, token, String::from_utf8(BASE64_STANDARD.decode(token.trim()).ok()?).ok()?))
+        });
         let swapped = match basic {
             Some((scheme, token, credentials)) if !self.mentions_any(text) => {
                 let Cow::Owned(real) = self.text(&credentials, None, str::to_owned) else { return Ok(()) };
@@ -123,7 +135,8 @@ impl Swap<'_> {
     fn url(&self, head: &mut Parts) -> io::Result<()> {
         self.text(head.uri.path(), Some(&Place::Elsewhere), in_url);
         if let Some(query) = head.uri.query().filter(|query| self.mentions_any(query)) {
-            head.uri = format!("{}?{}", head.uri.path(), self.pairs(query, Place::Query)).parse().map_err(io::Error::other)?;
+            head.uri =
+                format!("{}?{}", head.uri.path(), self.pairs(query, Place::Query)).parse().map_err(io::Error::other)?;
         }
         Ok(())
     }
@@ -132,7 +145,9 @@ impl Swap<'_> {
     fn pairs(&self, pairs: &str, place: fn(String) -> Place) -> String {
         let swap_pair = |pair: &str| {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            if let Cow::Owned(value) = self.text(value, Some(&self.named(place, &percent_decode_str(name).decode_utf8_lossy())), in_url) {
+            if let Cow::Owned(value) =
+                self.text(value, Some(&self.named(place, &percent_decode_str(name).decode_utf8_lossy())), in_url)
+            {
                 return format!("{name}={value}");
             }
             self.text(name, Some(&Place::Elsewhere), in_url);
@@ -147,9 +162,16 @@ impl Swap<'_> {
     }
 
     async fn body(&self, head: &mut Parts, mut body: Body) -> io::Result<Body> {
-        let kind = head.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or("text/plain").to_ascii_lowercase();
+        let kind = head
+            .headers
+            .get(header::CONTENT_TYPE)
+            .and_then(|kind| kind.to_str().ok())
+            .unwrap_or("text/plain")
+            .to_ascii_lowercase();
         let is_form = kind.starts_with("application/x-www-form-urlencoded");
-        let is_text = is_form || kind.starts_with("text/") || kind.split(';').next().is_some_and(|kind| kind.trim_end().ends_with("json"));
+        let is_text = is_form
+            || kind.starts_with("text/")
+            || kind.split(';').next().is_some_and(|kind| kind.trim_end().ends_with("json"));
         if !is_text || body.is_end_stream() || body.size_hint().lower() > MAX_INSPECTED_BODY as u64 {
             return Ok(body);
         }
@@ -157,11 +179,13 @@ impl Swap<'_> {
         while let Some(frame) = body.frame().await {
             bytes.extend(frame?.data_ref().into_iter().flatten());
             if bytes.len() > MAX_INSPECTED_BODY {
-                return Ok(StreamBody::new(stream::iter([Ok(Frame::data(bytes.into()))]).chain(BodyStream::new(body))).boxed_unsync());
+                return Ok(StreamBody::new(stream::iter([Ok(Frame::data(bytes.into()))]).chain(BodyStream::new(body)))
+                    .boxed_unsync());
             }
         }
         if let Some(text) = std::str::from_utf8(&bytes).ok().filter(|text| self.mentions_any(text)) {
-            bytes = if is_form { self.pairs(text, Place::Field) } else { self.json(text, kind.contains("json")) }.into_bytes();
+            bytes = if is_form { self.pairs(text, Place::Field) } else { self.json(text, kind.contains("json")) }
+                .into_bytes();
         }
         head.headers.insert(header::CONTENT_LENGTH, bytes.len().into());
         Ok(Full::new(Bytes::from(bytes)).map_err(io::Error::other).boxed_unsync())
@@ -172,7 +196,9 @@ impl Swap<'_> {
         let mut edits = Vec::new();
         match serde_json::from_str::<&RawValue>(text) {
             // `fetch` calls a string body plain text unless told otherwise.
-            Ok(root) if is_declared_json || root.get().starts_with('{') => self.json_edits(text, root.get(), &mut Vec::new(), &mut edits),
+            Ok(root) if is_declared_json || root.get().starts_with('{') => {
+                self.json_edits(text, root.get(), &mut Vec::new(), &mut edits)
+            }
             _ => drop(self.text(text, Some(&Place::Elsewhere), in_json)),
         }
         edits.sort_by_key(|(range, _)| range.start);
@@ -185,7 +211,13 @@ impl Swap<'_> {
     }
 
     /// A field's name is its path of keys, joined by dots. Arrays add nothing to it.
-    fn json_edits(&self, whole: &str, value: &str, path: &mut Vec<Option<String>>, edits: &mut Vec<(Range<usize>, String)>) {
+    fn json_edits(
+        &self,
+        whole: &str,
+        value: &str,
+        path: &mut Vec<Option<String>>,
+        edits: &mut Vec<(Range<usize>, String)>,
+    ) {
         if !self.mentions_any(value) {
             return;
         }
@@ -203,7 +235,11 @@ impl Swap<'_> {
                 let members: BTreeMap<String, &RawValue> = serde_json::from_str(value).unwrap_or_default();
                 members.into_iter().map(|(key, member)| (Some(key), member)).collect()
             }
-            _ => serde_json::from_str::<Vec<&RawValue>>(value).unwrap_or_default().into_iter().map(|item| (None, item)).collect(),
+            _ => serde_json::from_str::<Vec<&RawValue>>(value)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|item| (None, item))
+                .collect(),
         };
         for (key, member) in members {
             path.push(key);

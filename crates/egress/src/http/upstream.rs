@@ -28,7 +28,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 pub(crate) struct Upstreams([OnceLock<Client<Connector, Body>>; 2]);
 
 impl Upstreams {
-    pub(super) async fn send(&self, shared: &Arc<Shared>, endpoint: &Endpoint, is_http2: bool, mut request: Request<Body>) -> Result<Response<Incoming>, Error> {
+    pub(super) async fn send(
+        &self,
+        shared: &Arc<Shared>,
+        endpoint: &Endpoint,
+        is_http2: bool,
+        mut request: Request<Body>,
+    ) -> Result<Response<Incoming>, Error> {
         let client = self.0[usize::from(is_http2)].get_or_init(|| {
             let protocol = if is_http2 { Protocol::Http2 } else { Protocol::Http1 };
             Client::builder(TokioExecutor::new())
@@ -38,7 +44,8 @@ impl Upstreams {
                 .build(Connector { shared: Arc::downgrade(shared), protocol })
         });
         if request.uri().scheme_str() == Some("http")
-            && let Some(credentials) = shared.egress.proxy_for(endpoint, false).and_then(|proxy| proxy.basic_auth().cloned())
+            && let Some(credentials) =
+                shared.egress.proxy_for(endpoint, false).and_then(|proxy| proxy.basic_auth().cloned())
         {
             request.headers_mut().insert(header::PROXY_AUTHORIZATION, credentials);
         }
@@ -95,7 +102,11 @@ impl Connection for Upstream {
 }
 
 impl Read for Upstream {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
         // Many servers close without TLS's farewell. HTTP's own framing still shows a reply that is cut short.
         Pin::new(&mut self.stream).poll_read(context, buffer).map(|read| match read {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),

@@ -19,7 +19,8 @@ pub(super) async fn relay(client: OnUpgrade, server: OnUpgrade, restorer: Option
     let Ok((client, server)) = tokio::try_join!(client, server) else { return };
     let (mut client, mut server) = (TokioIo::new(client), TokioIo::new(server));
     let Some(restorer) = restorer else { return drop(tokio::io::copy_bidirectional(&mut client, &mut server).await) };
-    let ((mut from_client, to_client), (from_server, mut to_server)) = (tokio::io::split(client), tokio::io::split(server));
+    let ((mut from_client, to_client), (from_server, mut to_server)) =
+        (tokio::io::split(client), tokio::io::split(server));
     let outward = async {
         let _ = tokio::io::copy(&mut from_client, &mut to_server).await;
         let _ = to_server.shutdown().await;
@@ -31,7 +32,11 @@ pub(super) async fn relay(client: OnUpgrade, server: OnUpgrade, restorer: Option
     }
 }
 
-async fn restore_messages(mut server: impl AsyncRead + Unpin, mut client: impl AsyncWrite + Unpin, restorer: &Replacer) -> io::Result<()> {
+async fn restore_messages(
+    mut server: impl AsyncRead + Unpin,
+    mut client: impl AsyncWrite + Unpin,
+    restorer: &Replacer,
+) -> io::Result<()> {
     // The first byte and the payload so far, of a message that comes in several frames.
     let mut unfinished: Option<(u8, Vec<u8>)> = None;
     loop {

@@ -1,109 +1,149 @@
-//! Packs an author's folder as it is now, without what the tool must never see.
+//! Picks the files of an author's folder as `npm pack` would, without what a tool must never see.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde_json::Value;
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, Result};
 
-use super::local::{MAX_SIZE, parse_manifest, too_large};
+use super::local::{MAX_FILES, too_large};
 
-pub(super) const MAX_FILES: usize = 50_000;
+const SOURCE_EXTENSIONS: [&str; 8] = ["ts", "mts", "cts", "tsx", "js", "mjs", "cjs", "jsx"];
 
-/// The manifest, and an uncompressed archive that depends only on the files' names and contents.
-pub(super) fn pack(folder: &Path, shown: &str) -> Result<(Value, Vec<u8>)> {
-    let manifest = fs::read(folder.join("package.json")).map_err(|cause| {
-        ErrorKind::NotFound
-            .error(format!("cannot read the package.json of {shown}: {cause}"))
-            .hint("`toolyard new NAME` starts a tool package")
-    })?;
-    let mut manifest = parse_manifest(&manifest, shown)?;
-    if manifest["version"].is_null() {
-        manifest["version"] = "0.0.0".into();
-    }
-    let mut archive = tar::Builder::new(Vec::new());
-    let mut add = |path: &Path, contents: &[u8], is_program: bool| {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(contents.len() as u64);
-        header.set_mode(if is_program { 0o755 } else { 0o644 });
-        archive.append_data(&mut header, Path::new("package").join(path), contents).cannot("pack the folder")
-    };
-    add(Path::new("package.json"), format!("{manifest:#}\n").as_bytes(), false)?;
-    let mut size = 0;
-    for relative in files(folder, &manifest, shown)? {
-        let path = folder.join(&relative);
-        let metadata = fs::metadata(&path).cannot(format_args!("read {}", path.display()))?;
-        size += metadata.len();
-        if size > MAX_SIZE.as_u64() {
-            return Err(too_large(shown));
-        }
-        let contents = fs::read(&path).cannot(format_args!("read {}", path.display()))?;
-        add(&relative, &contents, metadata.permissions().mode() & 0o100 != 0)?;
-    }
-    Ok((manifest, archive.into_inner().cannot("pack the folder")?))
-}
-
-/// As with `npm pack`, an ignore file is obeyed except where package.json names the path.
-fn files(folder: &Path, manifest: &Value, shown: &str) -> Result<BTreeSet<PathBuf>> {
-    let ignore_file = [".npmignore", ".gitignore"].iter().map(|name| folder.join(name)).find(|file| file.is_file());
-    let ignored = ignore_file.map_or_else(Gitignore::empty, |file| Gitignore::new(file).0);
-    let mut named = BTreeSet::new();
-    ["main", "module", "exports", "imports", "files"].iter().for_each(|key| top_names(&manifest[key], &mut named));
-    if let Some(output) = stale_output(folder, manifest, &ignored) {
-        named.remove(output);
-    }
-    let is_left_out = |relative: &Path, is_folder: bool| {
-        let is_named = relative.iter().next().is_some_and(|top| named.contains(top));
-        relative.iter().any(is_never_shown)
-            || (!is_named && ignored.matched_path_or_any_parents(relative, is_folder).is_ignore())
-    };
-
-    let mut files = BTreeSet::new();
-    let mut pending = vec![PathBuf::new()];
-    while let Some(parent) = pending.pop() {
+/// Paths relative to `folder`, without package.json. Nothing comes from the `hidden` folders.
+pub(super) fn files(folder: &Path, manifest: &Value, hidden: &[PathBuf], shown: &str) -> Result<BTreeSet<PathBuf>> {
+    let rules = Rules::of(folder, manifest);
+    let (mut files, mut links) = (BTreeSet::new(), Vec::new());
+    // Each folder with the ignore files of those above it, but for the top one.
+    let mut pending = vec![(PathBuf::new(), Vec::<Gitignore>::new())];
+    while let Some((parent, ignores)) = pending.pop() {
         let listing = fs::read_dir(folder.join(&parent)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         for entry in listing.cannot(format_args!("list {}", folder.join(&parent).display()))? {
-            let relative = parent.join(entry.file_name());
+            let (path, relative) = (entry.path(), parent.join(entry.file_name()));
             let Ok(kind) = entry.file_type() else { continue };
-            if is_left_out(&relative, kind.is_dir()) || relative == Path::new("package.json") {
+            let verdict =
+                ignores.iter().rev().map(|ignore| ignore.matched(&path, kind.is_dir())).find(|found| !found.is_none());
+            let is_ignored =
+                verdict.is_some_and(|verdict| verdict.is_ignore()) && !rules.entry_points.contains(&relative);
+            if is_ignored
+                || is_never_shown(&entry.file_name())
+                || hidden.contains(&path)
+                || !rules.keep(&relative, kind.is_dir())
+            {
                 continue;
             }
-            // A link counts only if it leads to a file that would be packed anyway.
-            let is_inner_link = || {
-                let target = entry.path().canonicalize().ok().filter(|target| target.is_file());
-                target.is_some_and(|target| target.strip_prefix(folder).is_ok_and(|target| !is_left_out(target, false)))
-            };
             if kind.is_dir() {
-                pending.push(relative);
-            } else if kind.is_file() || (kind.is_symlink() && is_inner_link()) {
+                pending.push((relative, ignores.iter().cloned().chain(ignore_file(&path)).collect()));
+            } else if kind.is_file() {
                 files.insert(relative);
+            } else if kind.is_symlink() {
+                links.push(relative);
             }
         }
-        if files.len() + pending.len() > MAX_FILES {
+        if files.len() + links.len() + pending.len() > MAX_FILES {
             return Err(too_large(shown));
         }
     }
+    // A link counts only if it leads to a file that is packed anyway.
+    links.retain(|link| {
+        folder
+            .join(link)
+            .canonicalize()
+            .is_ok_and(|target| target.strip_prefix(folder).is_ok_and(|target| files.contains(target)))
+    });
+    files.extend(links);
+    files.remove(Path::new("package.json"));
     Ok(files)
 }
 
-/// The ignored folder that the entry point was compiled into, if its source has been edited since.
-/// Without that folder, the bundler takes the source.
-fn stale_output<'a>(folder: &Path, manifest: &'a Value, ignored: &Gitignore) -> Option<&'a OsStr> {
-    let main_export = manifest["exports"].get(".").unwrap_or(&manifest["exports"]);
-    let entry = [main_export, &main_export["import"], &main_export["default"], &manifest["main"]]
-        .into_iter()
-        .find_map(Value::as_str)?;
-    let entry = Path::new(entry.trim_start_matches("./"));
-    let output = entry.iter().next().filter(|output| ignored.matched(output, true).is_ignore())?;
-    let source = folder.join("src").join(entry.strip_prefix(output).ok()?);
-    ["ts", "mts", "tsx", "js"].iter().find(|extension| source.with_extension(extension).is_file())?;
-    let built = fs::metadata(folder.join(entry)).ok()?.modified().ok()?;
+/// What package.json and the top ignore file say.
+struct Rules {
+    ignored: Gitignore,
+    /// Matches what `files` lists, if there is such a list.
+    listed: Option<Gitignore>,
+    entry_points: BTreeSet<PathBuf>,
+    /// The first component of each path that package.json names.
+    named: BTreeSet<PathBuf>,
+    /// An ignored build folder that is older than its source.
+    stale_output: Option<PathBuf>,
+    /// There is no current build, so the bundler takes the source.
+    needs_source: bool,
+}
+
+impl Rules {
+    fn of(folder: &Path, manifest: &Value) -> Self {
+        let ignored = ignore_file(folder).unwrap_or_else(Gitignore::empty);
+        let entry_points: BTreeSet<PathBuf> =
+            ["main", "module", "bin", "exports", "imports"].iter().flat_map(|key| paths_in(&manifest[key])).collect();
+        let named = entry_points
+            .iter()
+            .cloned()
+            .chain(paths_in(&manifest["files"]))
+            .filter_map(|path| Some(path.iter().next()?.into()))
+            .collect();
+        let main_export = manifest["exports"].get(".").unwrap_or(&manifest["exports"]);
+        let main = [main_export, &main_export["import"], &main_export["default"], &manifest["main"]]
+            .into_iter()
+            .find_map(Value::as_str);
+        let main = Path::new(main.unwrap_or("index.js").trim_start_matches("./"));
+        let stale_output = stale_output(folder, main, &ignored);
+        let needs_source = stale_output.is_some() || !folder.join(main).exists();
+        let listed = manifest["files"].as_array().map(|patterns| list_matcher(folder, patterns));
+        Self { ignored, listed, entry_points, named, stale_output, needs_source }
+    }
+
+    fn keep(&self, relative: &Path, is_folder: bool) -> bool {
+        let top = Path::new(relative.iter().next().unwrap_or_default());
+        if self.stale_output.as_deref() == Some(top) {
+            return false;
+        }
+        let is_ignored = self.ignored.matched_path_or_any_parents(relative, is_folder).is_ignore();
+        let Some(listed) = self.listed.as_ref().filter(|_| !is_folder) else {
+            return !is_ignored || self.named.contains(top);
+        };
+        let name = relative.to_string_lossy().to_lowercase();
+        let is_always_packed =
+            top == relative && ["readme", "license", "licence"].iter().any(|start| name.starts_with(start));
+        let is_source = top == "src"
+            || name.starts_with("tsconfig")
+            || relative.extension().is_some_and(|found| SOURCE_EXTENSIONS.iter().any(|known| found == *known));
+        is_always_packed
+            || self.entry_points.contains(relative)
+            || listed.matched_path_or_any_parents(relative, false).is_ignore()
+            || (self.needs_source && is_source && !is_ignored)
+    }
+}
+
+fn ignore_file(folder: &Path) -> Option<Gitignore> {
+    [".npmignore", ".gitignore"]
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|file| file.is_file())
+        .map(|file| Gitignore::new(file).0)
+}
+
+/// `files` has the syntax of an ignore file, but that each pattern starts at the top.
+fn list_matcher(folder: &Path, patterns: &[Value]) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for pattern in patterns.iter().filter_map(Value::as_str) {
+        let (sign, pattern) = pattern
+            .strip_prefix('!')
+            .map_or(("/", pattern), |rest| (if rest.contains('/') { "!/" } else { "!" }, rest));
+        let _ = builder.add_line(None, &format!("{sign}{}", pattern.trim_start_matches("./").trim_matches('/')));
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn stale_output(folder: &Path, main: &Path, ignored: &Gitignore) -> Option<PathBuf> {
+    let output = main.iter().next().filter(|output| ignored.matched(output, true).is_ignore())?;
+    let source = folder.join("src").join(main.strip_prefix(output).ok()?);
+    SOURCE_EXTENSIONS.iter().find(|extension| source.with_extension(extension).is_file())?;
+    let built = fs::metadata(folder.join(main)).ok()?.modified().ok()?;
     let sources = ignore::WalkBuilder::new(folder.join("src")).standard_filters(false).build().flatten();
-    sources.filter_map(|file| file.metadata().ok()?.modified().ok()).any(|edited| edited > built).then_some(output)
+    sources.filter_map(|file| file.metadata().ok()?.modified().ok()).any(|edited| edited > built).then(|| output.into())
 }
 
 /// Dot files are where keys and history live: `.env`, `.git`, `.npmrc`, `.ssh`.
@@ -112,15 +152,14 @@ fn is_never_shown(name: &OsStr) -> bool {
     name.starts_with(b".") || name.ends_with(b".env") || name == b"node_modules"
 }
 
-/// The first component of each path in a manifest's value.
-fn top_names<'a>(value: &'a Value, names: &mut BTreeSet<&'a OsStr>) {
+/// Each path in a manifest's value.
+fn paths_in(value: &Value) -> Vec<PathBuf> {
     match value {
         Value::String(path) => {
-            let first = Path::new(path).components().find(|component| matches!(component, Component::Normal(_)));
-            names.extend(first.map(Component::as_os_str));
+            vec![Path::new(path).components().filter(|part| matches!(part, Component::Normal(_))).collect()]
         }
-        Value::Array(items) => items.iter().for_each(|item| top_names(item, names)),
-        Value::Object(members) => members.values().for_each(|member| top_names(member, names)),
-        _ => {}
+        Value::Array(items) => items.iter().flat_map(paths_in).collect(),
+        Value::Object(members) => members.values().flat_map(paths_in).collect(),
+        _ => Vec::new(),
     }
 }

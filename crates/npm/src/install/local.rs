@@ -1,7 +1,9 @@
 //! A package that is on this machine: a folder or a tarball.
 
+use std::fs;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
 
 use bytesize::ByteSize;
 use flate2::Compression;
@@ -12,65 +14,116 @@ use toolyard_types::{ContentHash, Context, Error, ErrorKind, Result, text};
 
 use super::{folder, lockfile};
 
-pub(super) const MAX_SIZE: ByteSize = ByteSize::mib(256);
+const MAX_SIZE: ByteSize = ByteSize::mib(256);
+pub(super) const MAX_FILES: usize = 50_000;
 
 pub struct LocalPackage {
-    /// Canonical.
-    pub path: PathBuf,
     pub name: String,
+    /// The version that it calls itself.
+    pub label: String,
     /// Changes when any file that the tool would see does.
     pub fingerprint: ContentHash,
+    /// Depends only on the files' names and contents.
     tar: Vec<u8>,
 }
 
 impl LocalPackage {
-    pub fn read(typed: &Path) -> Result<Self> {
-        let shown = typed.display().to_string();
-        let path = typed.canonicalize().map_err(|cause| {
+    /// Reads a folder or a tarball. `path` is canonical, and `shown` is how the user wrote it.
+    pub fn read(path: &Path, hidden: &[PathBuf], shown: &str) -> Result<Self> {
+        if !path.is_dir() {
+            return Self::from_tarball(fs::File::open(path).cannot(format_args!("open {shown}"))?, shown);
+        }
+        let manifest = fs::read(path.join("package.json")).map_err(|cause| {
             ErrorKind::NotFound
-                .error(format!("cannot open {shown}: {cause}"))
+                .error(format!("cannot read the package.json of {shown}: {cause}"))
                 .hint("`toolyard new NAME` starts a tool package")
         })?;
-        let (manifest, tar) = if path.is_dir() { folder::pack(&path, &shown)? } else { read_tarball(&path, &shown)? };
-        let Some(name) = manifest["name"].as_str() else {
-            return Err(ErrorKind::Package
-                .error(format!("the package.json of {shown} has no name"))
-                .hint("add a \"name\" to it"));
-        };
-        refuse_unpublished_dependencies(&manifest)?;
-        Ok(Self { path, name: name.to_owned(), fingerprint: ContentHash::of(&tar), tar })
+        let (manifest, mut packer) = (parse_manifest(&manifest, shown)?, Packer::new(shown));
+        for relative in folder::files(path, &manifest, hidden, shown)? {
+            let opened = fs::File::open(path.join(&relative)).and_then(|file| Ok((file.metadata()?, file)));
+            let (metadata, file) = opened.cannot(format_args!("read {}", path.join(&relative).display()))?;
+            packer.add(&relative, metadata.len(), metadata.permissions().mode(), file)?;
+        }
+        packer.finish(manifest)
     }
 
-    pub(super) fn archive(&self) -> Result<Vec<u8>> {
+    pub fn from_tarball(tarball: impl Read, shown: &str) -> Result<Self> {
+        let not_a_package = |cause: io::Error| {
+            ErrorKind::Package
+                .error(format!("{shown} is not a package's tarball: {cause}"))
+                .hint("name the package's folder, or the file that `npm pack` makes")
+        };
+        let (mut manifest, mut packer) = (None, Packer::new(shown));
+        let mut archive = tar::Archive::new(GzDecoder::new(tarball).take(2 * MAX_SIZE.as_u64()));
+        for entry in archive.entries().map_err(not_a_package)? {
+            let mut entry = entry.map_err(not_a_package)?;
+            let path = entry.path().map_err(not_a_package)?;
+            let relative: PathBuf =
+                path.components().filter(|part| matches!(part, Component::Normal(_))).skip(1).collect();
+            // A plain `tar` of a working folder takes these along.
+            let is_private = relative.iter().any(|name| name == ".git" || name.as_encoded_bytes().starts_with(b".env"));
+            if is_private || relative.as_os_str().is_empty() || !entry.header().entry_type().is_file() {
+                continue;
+            }
+            if relative == Path::new("package.json") {
+                let mut bytes = Vec::new();
+                (&mut entry).take(ByteSize::mib(4).as_u64()).read_to_end(&mut bytes).map_err(not_a_package)?;
+                manifest = Some(parse_manifest(&bytes, shown)?);
+            } else {
+                packer.add(&relative, entry.size(), entry.header().mode().unwrap_or(0), entry)?;
+            }
+        }
+        packer.finish(
+            manifest.ok_or_else(|| not_a_package(io::Error::other("it has no package.json in its top folder")))?,
+        )
+    }
+
+    pub fn archive(&self) -> Result<Vec<u8>> {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
         encoder.write_all(&self.tar).and_then(|()| encoder.finish()).cannot("compress the package")
     }
 }
 
-fn read_tarball(path: &Path, shown: &str) -> Result<(Value, Vec<u8>)> {
-    let not_a_package = |cause: io::Error| {
-        ErrorKind::Package
-            .error(format!("{shown} is not a package's tarball: {cause}"))
-            .hint("name the package's folder, or the file that `npm pack` makes")
-    };
-    let file = std::fs::File::open(path).cannot(format_args!("open {shown}"))?;
-    let mut tar = Vec::new();
-    GzDecoder::new(file).take(MAX_SIZE.as_u64() + 1).read_to_end(&mut tar).map_err(not_a_package)?;
-    if tar.len() as u64 > MAX_SIZE.as_u64() {
-        return Err(too_large(shown));
-    }
-    Ok((parse_manifest(&manifest_in(&tar).map_err(not_a_package)?, shown)?, tar))
+struct Packer<'a> {
+    tar: tar::Builder<Vec<u8>>,
+    files: usize,
+    shown: &'a str,
 }
 
-fn manifest_in(tar: &[u8]) -> io::Result<Vec<u8>> {
-    for entry in tar::Archive::new(tar).entries()? {
-        let mut entry = entry?;
-        if entry.path()?.iter().skip(1).eq(["package.json"]) {
-            let mut manifest = Vec::new();
-            return entry.read_to_end(&mut manifest).map(|_| manifest);
-        }
+impl<'a> Packer<'a> {
+    fn new(shown: &'a str) -> Self {
+        Self { tar: tar::Builder::new(Vec::new()), files: 0, shown }
     }
-    Err(io::Error::other("it has no package.json in its top folder"))
+
+    fn add(&mut self, path: &Path, size: u64, mode: u32, contents: impl Read) -> Result<()> {
+        self.files += 1;
+        if self.files > MAX_FILES || size.saturating_add(self.tar.get_ref().len() as u64) > MAX_SIZE.as_u64() {
+            return Err(too_large(self.shown));
+        }
+        let mut header = tar::Header::new_gnu();
+        header.set_size(size);
+        header.set_mode(if mode & 0o100 == 0 { 0o644 } else { 0o755 });
+        let mut contents = contents.take(size);
+        let packed = self.tar.append_data(&mut header, Path::new("package").join(path), &mut contents);
+        if packed.is_err() || contents.limit() > 0 {
+            return Err(ErrorKind::Package.error(format!("cannot read all of {} in {}", path.display(), self.shown)));
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, mut manifest: Value) -> Result<LocalPackage> {
+        let Some(name) = manifest["name"].as_str().map(str::to_owned) else {
+            let error = ErrorKind::Package.error(format!("the package.json of {} has no name", self.shown));
+            return Err(error.hint("add a \"name\" to it"));
+        };
+        refuse_unpublished_dependencies(&manifest)?;
+        let label = manifest["version"].as_str().unwrap_or("0.0.0").to_owned();
+        manifest["version"] = label.as_str().into();
+        let manifest = format!("{manifest:#}\n");
+        self.add(Path::new("package.json"), manifest.len() as u64, 0, manifest.as_bytes())?;
+        let tar = self.tar.into_inner().cannot("pack the files")?;
+        Ok(LocalPackage { name, label, fingerprint: ContentHash::of(&tar), tar })
+    }
 }
 
 pub(super) fn parse_manifest(bytes: &[u8], package: &str) -> Result<Value> {
@@ -86,7 +139,7 @@ pub(super) fn parse_manifest(bytes: &[u8], package: &str) -> Result<Value> {
 
 pub(super) fn too_large(shown: &str) -> Error {
     ErrorKind::Limit
-        .error(format!("{shown} is larger than a package may be ({MAX_SIZE}, or {} files)", folder::MAX_FILES))
+        .error(format!("{shown} is larger than a package may be ({MAX_SIZE}, or {MAX_FILES} files)"))
         .hint("list what the tool does not need in .npmignore")
 }
 

@@ -57,8 +57,19 @@ impl Npm {
         let pnpm = self.pnpm(progress).await?;
         let project = pnpm.install(name, &mut recipe, pnpm::Versions::Resolve, progress).await?;
         let version = lockfile::content_hash(&recipe.lockfile);
+        self.cache.want_again(&version);
+        // A copy that is already there must not go between our giving way to it and our using it.
+        let earlier_copy = self.cache.hold(&version);
         project.publish(&self.cache.package(&version))?;
-        let build = self.build(name, &version, progress).await.inspect_err(|_| self.cache.discard(&version))?;
+        let hold = earlier_copy.or_else(|| self.cache.hold(&version));
+        let build = match self.build(name, &version, progress).await {
+            Ok(build) => build,
+            Err(error) => {
+                drop(hold);
+                self.cache.discard(&version);
+                return Err(error);
+            }
+        };
         let label = self.installed_manifest(name, &version)?["version"]
             .as_str()
             .map_or("0.0.0".into(), |label| text::head(label, 100));

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -43,7 +44,7 @@ pub(super) enum Versions {
 
 pub(super) struct Pnpm<'a> {
     pub program: PathBuf,
-    pub machine: &'a Machine,
+    pub machine: Arc<Machine>,
     pub cache: &'a Cache,
 }
 
@@ -65,7 +66,7 @@ impl Pnpm<'_> {
         }
         let area = self.cache.package_manager_area();
         let mut profile =
-            NetworkProfile::new(self.machine, self.cache, [Shown::public(&self.program), Shown::writable(&area)])?;
+            NetworkProfile::new(&self.machine, self.cache, [Shown::public(&self.program), Shown::writable(&area)])?;
         profile.spec.program = self.program.clone();
         profile.spec.args = vec![
             "install".into(),
@@ -87,7 +88,7 @@ impl Pnpm<'_> {
                 progress.step(&format!("Installing {what}: {counts}"));
             }
         };
-        let (exit, log) = profile.run(self.machine, show_progress).await?;
+        let (exit, log) = profile.run(&self.machine, show_progress).await?;
         if exit != Exit(0) {
             return Err(explain(what, &log));
         }

@@ -50,7 +50,7 @@ impl Npm {
         let folder = self.cache.program(&format!("pnpm-{PNPM_VERSION}-{}", PNPM_PACKAGE.0));
         if !folder.is_dir() {
             progress.step(&format!("Downloading pnpm {PNPM_VERSION}"));
-            let archive = self.download_pnpm(machine).await?;
+            let archive = self.download_pnpm(&machine).await?;
             if BASE64_STANDARD.encode(Sha512::digest(&archive)) != PNPM_PACKAGE.1 {
                 let error =
                     ErrorKind::System.error("the registry's copy of pnpm does not match its published checksum");

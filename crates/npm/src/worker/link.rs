@@ -4,7 +4,7 @@ use toolyard_egress::{Gateway, ProxyDoor};
 use toolyard_sandbox::{Doors, Network, Process, Refusals, Shown, Spec};
 use toolyard_types::{Context, Outcome, Result};
 
-use crate::machine::Machine;
+use crate::machine::{Machine, add_node_option};
 
 #[derive(Default)]
 pub(crate) struct Link {
@@ -16,19 +16,19 @@ pub(crate) struct Link {
 
 impl Link {
     pub fn prepare(machine: &Machine, spec: &mut Spec) -> Result<Self> {
-        let proxy = (!machine.sandbox.method.can_attach()).then(ProxyDoor::open).transpose().cannot("listen on loopback")?;
+        let proxy =
+            (!machine.sandbox.method.can_attach()).then(ProxyDoor::open).transpose().cannot("listen on loopback")?;
         spec.network = Network::Egress { proxy_port: proxy.as_ref().map(|proxy| proxy.port) };
         // NODE_EXTRA_CA_CERTS would make Node parse all of its own roots, which takes as long as booting.
         // The system's folder is read on demand, for TLS that starts inside a raw connection.
-        let mut options = "--use-openssl-ca".to_owned();
+        add_node_option(spec, "--use-openssl-ca");
         spec.paths.push(Shown::public(&machine.certificate));
         spec.env.insert("SSL_CERT_FILE".into(), machine.certificate.display().to_string());
         spec.env.insert("SSL_CERT_DIR".into(), "/etc/ssl/certs".into());
         if let Some(ProxyDoor { port, token, .. }) = &proxy {
-            options += &format!(" --require {}", serde_json::Value::from(machine.runtime.join("egress-route.cjs").to_string_lossy()));
+            add_node_option(spec, &machine.preload("egress-route.cjs"));
             spec.env.insert("TOOLYARD_EGRESS".into(), format!("{port} {token}"));
         }
-        spec.env.insert("NODE_OPTIONS".into(), options);
         Ok(Self { proxy, ..Self::default() })
     }
 

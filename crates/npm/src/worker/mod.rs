@@ -6,19 +6,22 @@ pub(crate) mod protocol;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind::WouldBlock;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use link::Link;
 use log::Log;
-use toolyard_egress::Gateway;
 use protocol::{Failure, FailureKind, Reply, Request};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::{Instant, sleep, sleep_until};
+use toolyard_egress::Gateway;
 use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Streams, Usage};
 use toolyard_types::{Context, Error, ErrorKind, Limit, Limits, Outcome, Result, Traffic, text};
 
+use crate::build::Build;
+use crate::cache::Hold;
 use crate::machine::Machine;
 
 /// How often a busy worker is measured. It can fill some tens of megabytes in that time.
@@ -32,6 +35,8 @@ pub(crate) struct Worker {
     log: Log,
     link: Link,
     limits: Limits,
+    /// The build that it runs, and what keeps that in the cache.
+    pub loaded: Option<(Arc<Build>, Option<Hold>)>,
     /// False from the start of a request until its answer shows that the worker is sound.
     is_reusable: bool,
     /// It has used so much scratch space that the next call might fail for this one's files.
@@ -60,7 +65,7 @@ impl Worker {
         spec.args.extend(role.map(str::to_owned));
         let (process, Streams { channel, output }) = machine.sandbox.spawn(spec).await?;
         let (log, link) = (Log::new(output), Link::default());
-        Ok(Self { process, channel, log, link, limits: *limits, is_reusable: true, is_cluttered: false })
+        Ok(Self { process, channel, log, link, limits: *limits, loaded: None, is_reusable: true, is_cluttered: false })
     }
 
     /// Gives a worker that has run nothing its way out, and any paths that it was not started with.
@@ -152,7 +157,7 @@ impl Worker {
                 },
                 received = reader.read_buf(&mut line) => match received {
                     Ok(0) | Err(_) => return Err(self.explain_death().await),
-                    Ok(_) if line.len() as u64 > self.limits.output.as_u64() + ENVELOPE_BYTES => {
+                    Ok(_) if line.len() as u64 > self.limits.output.as_u64().saturating_add(ENVELOPE_BYTES) => {
                         return Err(self.limits.exceeded(Limit::Output));
                     }
                     Ok(_) if line.ends_with(b"\n") => return Ok(line),
@@ -174,7 +179,7 @@ impl Worker {
         if kind != ErrorKind::InvalidInput {
             // The kernel enforces some limits by refusing, which the tool reports in its own words.
             let limit_error =
-                self.watch().err().or_else(|| limit_named_by(&message).map(|limit| self.limits.exceeded(limit)));
+                self.watch().err().or_else(|| refusal_in(&message).map(|limit| self.limits.exceeded(limit)));
             if let Some(error) = limit_error {
                 return error.detail(format!("{message}\n{stack}"));
             }
@@ -188,24 +193,26 @@ impl Worker {
             exit = self.process.wait() => exit,
             () = sleep(Duration::from_secs(2)) => return ErrorKind::Tool.error("the tool closed its worker's channel"),
         };
-        match (exit, limit_named_by(&self.log.peek_tail())) {
-            (Err(error), _) => error,
-            (Ok(_), Some(limit)) => self.limits.exceeded(limit),
-            (Ok(exit), None) => {
-                ErrorKind::Tool.error(format!("the tool's process ended with {exit} before it answered"))
-            }
+        let (exit, last_words) = match exit {
+            Ok(exit) => (exit, self.log.peek_tail()),
+            Err(error) => return error,
+        };
+        let is_out_of_memory = ["heap out of memory", "process out of memory", "std::bad_alloc"]
+            .iter()
+            .any(|sign| last_words.contains(sign));
+        match is_out_of_memory.then_some(Limit::Memory).or_else(|| refusal_in(&last_words)) {
+            Some(limit) => self.limits.exceeded(limit),
+            None => ErrorKind::Tool.error(format!("the tool's process ended with {exit} before it answered")),
         }
     }
 }
 
-fn limit_named_by(message: &str) -> Option<Limit> {
+/// The limit behind a refusal by the kernel, in the words of Node or a shell.
+fn refusal_in(message: &str) -> Option<Limit> {
     const SIGNS: &[(&str, Limit)] = &[
         ("ENOSPC: no space left", Limit::Scratch),
         ("EFBIG: file too large", Limit::Scratch),
         ("Array buffer allocation failed", Limit::Memory),
-        ("heap out of memory", Limit::Memory),
-        ("process out of memory", Limit::Memory),
-        ("std::bad_alloc", Limit::Memory),
         ("Cannot fork", Limit::Processes),
         ("fork: Resource temporarily unavailable", Limit::Processes),
     ];

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolyard_types::Json;
 
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -26,7 +27,7 @@ pub(crate) enum Request<'a> {
     CodeCache,
     Call {
         locator: &'a Value,
-        input: &'a Value,
+        input: &'a Json,
         max_output_bytes: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
         load: Option<Load<'a>>,

@@ -7,26 +7,39 @@ use super::suggest::well_known_host;
 use crate::resolve::Resolved;
 
 /// Settings that a tool needs and that are plainly not secret.
-const PLAIN_ENDINGS: &[&str] = &["_BASE_URL", "_DIR", "_DOMAIN", "_ENDPOINT", "_HOST", "_MODEL", "_PATH", "_PORT", "_REGION"];
+const PLAIN_ENDINGS: &[&str] =
+    &["_BASE_URL", "_DIR", "_DOMAIN", "_ENDPOINT", "_HOST", "_MODEL", "_PATH", "_PORT", "_REGION"];
 
 /// A cause, and the command that removes it, if there is one.
 pub(crate) fn advise(snag: &Snag, source: &str) -> (String, Option<String>) {
     let grant = |options: String| Some(format!("toolyard grant {} {options}", shell_word(source)));
     let host = |endpoint: &Endpoint| format!("--host {}", shell_word(&endpoint.to_string()));
     match snag {
-        Snag::Unreachable { endpoint, cause } if cause.contains("certificate") => {
-            (format!("{endpoint} was not trusted: {cause}; a private authority goes in `ca_files` under [network] in toolyard.toml"), None)
-        }
+        Snag::Unreachable { endpoint, cause } if cause.contains("certificate") => (
+            format!(
+                "{endpoint} was not trusted: {cause}; a private authority goes in `ca_files` under [network] in toolyard.toml"
+            ),
+            None,
+        ),
         Snag::Unreachable { endpoint, cause } => (format!("{endpoint} could not be reached: {cause}"), None),
         Snag::Refused { endpoint, why } => match why {
-            Refusal::NotGranted => (format!("a connection to {endpoint} was refused, as that host is not granted"), grant(host(endpoint))),
+            Refusal::NotGranted => {
+                (format!("a connection to {endpoint} was refused, as that host is not granted"), grant(host(endpoint)))
+            }
             Refusal::NotPublic(address) => {
                 let address = Endpoint { host: (*address).into(), port: endpoint.port };
-                (format!("a connection to {endpoint} was refused, as it leads to {address}, which is not public"), grant(host(&address)))
+                (
+                    format!("a connection to {endpoint} was refused, as it leads to {address}, which is not public"),
+                    grant(host(&address)),
+                )
             }
-            Refusal::OtherName(other) => (format!("a connection to {endpoint} was refused, as it then asked for {other}"), None),
+            Refusal::OtherName(other) => {
+                (format!("a connection to {endpoint} was refused, as it then asked for {other}"), None)
+            }
             Refusal::NotHttp { secret: Some(secret) } => (
-                format!("a connection to {endpoint} was refused: it is not HTTP, so {secret} cannot be swapped into it"),
+                format!(
+                    "a connection to {endpoint} was refused: it is not HTTP, so {secret} cannot be swapped into it"
+                ),
                 grant(format!("--secret {secret} {} --raw", host(endpoint))),
             ),
             Refusal::NotHttp { secret: None } => (
@@ -38,9 +51,17 @@ pub(crate) fn advise(snag: &Snag, source: &str) -> (String, Option<String>) {
             let (why, option) = match place {
                 Place::OtherHost => ("that host is not granted for it".into(), Some(String::new())),
                 Place::PlainHttp => ("the request did not use HTTPS".into(), None),
-                Place::Query(name) => (format!("the grant does not name the query parameter {name}"), Some(format!(" --query={}", shell_word(name)))),
-                Place::Field(name) => (format!("the grant does not name the body field {name}"), Some(format!(" --field={}", shell_word(name)))),
-                Place::Elsewhere => ("it was not in a header, a query parameter or a body field".into(), Some(" --raw".into())),
+                Place::Query(name) => (
+                    format!("the grant does not name the query parameter {name}"),
+                    Some(format!(" --query={}", shell_word(name))),
+                ),
+                Place::Field(name) => (
+                    format!("the grant does not name the body field {name}"),
+                    Some(format!(" --field={}", shell_word(name))),
+                ),
+                Place::Elsewhere => {
+                    ("it was not in a header, a query parameter or a body field".into(), Some(" --raw".into()))
+                }
             };
             let command = option.and_then(|option| grant(format!("--secret {secret} {}{option}", host(endpoint))));
             (format!("{endpoint} got a placeholder for {secret}, as {why}"), command)
@@ -60,7 +81,8 @@ pub(crate) fn missing_variables(source: &Resolved, tool: &Tool) -> Option<Error>
     }
     let mut commands = Vec::new();
     for name in &missing {
-        let (is_granted, is_stored) = (access.grants.secrets.contains_key(*name), source.stored_secrets.contains(*name));
+        let (is_granted, is_stored) =
+            (access.grants.secrets.contains_key(*name), source.stored_secrets.contains(*name));
         if !is_granted && !is_stored && PLAIN_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
             commands.push(format!("toolyard grant {reference} --env {name}=VALUE"));
             continue;
@@ -69,5 +91,9 @@ pub(crate) fn missing_variables(source: &Resolved, tool: &Tool) -> Option<Error>
         let host = well_known_host(name).map(|host| format!(" --host {host}")).unwrap_or_default();
         commands.extend((!is_granted).then(|| format!("toolyard grant {reference} --secret {name}{host}")));
     }
-    Some(ErrorKind::NeedsConfig.error(format!("{} needs {}", tool.name, missing.join(" and "))).hint(commands.join(" && ")))
+    Some(
+        ErrorKind::NeedsConfig
+            .error(format!("{} needs {}", tool.name, missing.join(" and ")))
+            .hint(commands.join(" && ")),
+    )
 }

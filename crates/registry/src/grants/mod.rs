@@ -54,13 +54,20 @@ impl GrantChange {
 
     /// Returns the first thing that was not granted, since a revoke that does nothing must not pass for done.
     fn take_from(&self, grants: &mut Grants) -> Result<(), String> {
-        let taken = |was_there: bool, what: &dyn std::fmt::Display| if was_there { Ok(()) } else { Err(what.to_string()) };
+        let taken =
+            |was_there: bool, what: &dyn std::fmt::Display| if was_there { Ok(()) } else { Err(what.to_string()) };
         let is_narrowing = !self.hosts.is_empty() || !self.query.is_empty() || !self.fields.is_empty() || self.raw;
         for name in &self.secrets {
             let secret = grants.secrets.get_mut(name).ok_or(name.clone())?;
-            self.hosts.iter().try_for_each(|host| taken(secret.hosts.remove(host), &format_args!("{name} for {host}")))?;
-            self.query.iter().try_for_each(|query| taken(secret.query.remove(query), &format_args!("{name} in {query}")))?;
-            self.fields.iter().try_for_each(|field| taken(secret.fields.remove(field), &format_args!("{name} in {field}")))?;
+            self.hosts
+                .iter()
+                .try_for_each(|host| taken(secret.hosts.remove(host), &format_args!("{name} for {host}")))?;
+            self.query
+                .iter()
+                .try_for_each(|query| taken(secret.query.remove(query), &format_args!("{name} in {query}")))?;
+            self.fields
+                .iter()
+                .try_for_each(|field| taken(secret.fields.remove(field), &format_args!("{name} in {field}")))?;
             secret.raw &= !self.raw;
             if !is_narrowing {
                 grants.secrets.remove(name);
@@ -89,22 +96,35 @@ impl Registry {
         for source in self.store.sources(&caller.user).await? {
             let grants = self.store.grants(&caller.user, &source).await?;
             let is_local = source.identity.origin != crate::install::REGISTRY_ORIGIN;
-            all.push((if is_local && !source.holds_name { source.identity.origin } else { source.identity.name }, grants));
+            all.push((
+                if is_local && !source.holds_name { source.identity.origin } else { source.identity.name },
+                grants,
+            ));
         }
         all.retain(|(_, grants)| !grants.is_empty());
         Ok(all)
     }
 
     /// Adds to what the source holds. It is installed first, if it is not yet.
-    pub async fn grant(&self, caller: &Caller, source: &SourceRef, mut change: GrantChange, progress: &dyn Progress) -> Result<Grants> {
+    pub async fn grant(
+        &self,
+        caller: &Caller,
+        source: &SourceRef,
+        mut change: GrantChange,
+        progress: &dyn Progress,
+    ) -> Result<Grants> {
         for name in change.secrets.iter().chain(change.env.iter().map(|(name, _)| name)) {
             check_variable_name(name)?;
             if RESERVED_VARIABLES.contains(&name.as_str()) {
                 return Err(ErrorKind::Usage.error(format!("{name} cannot be granted, as Toolyard sets it")));
             }
         }
-        if !caller.is_admin && (!change.folders.is_empty() || change.hosts.iter().any(|rule| !is_public_host(&rule.host))) {
-            return Err(ErrorKind::Denied.error("only the owner or an admin may grant folders, or hosts that are not public"));
+        if !caller.is_admin
+            && (!change.folders.is_empty() || change.hosts.iter().any(|rule| !is_public_host(&rule.host)))
+        {
+            return Err(
+                ErrorKind::Denied.error("only the owner or an admin may grant folders, or hosts that are not public")
+            );
         }
         for (path, _) in &mut change.folders {
             *path = self.grantable_path(path)?;
@@ -115,8 +135,11 @@ impl Registry {
                 let hint = format!("toolyard revoke {} --secret {name}", text::shell_word(&source.to_string()));
                 return Err(ErrorKind::Usage.error(format!("{name} is already granted as a secret")).hint(hint));
             }
-            if grants.all_hosts().filter_map(|rule| rule.port).collect::<BTreeSet<_>>().len() > toolyard_sandbox::MAX_PORTS {
-                return Err(ErrorKind::Limit.error(format!("a source can be granted at most {} ports", toolyard_sandbox::MAX_PORTS)));
+            if grants.all_hosts().filter_map(|rule| rule.port).collect::<BTreeSet<_>>().len()
+                > toolyard_sandbox::MAX_PORTS
+            {
+                return Err(ErrorKind::Limit
+                    .error(format!("a source can be granted at most {} ports", toolyard_sandbox::MAX_PORTS)));
             }
             Ok(())
         };
@@ -134,25 +157,35 @@ impl Registry {
                 *grants = Grants::default();
             }
             change.take_from(grants).map_err(|what| {
-                let error = ErrorKind::NotFound.error(format!("{source} was not granted {what}, so nothing was revoked"));
+                let error =
+                    ErrorKind::NotFound.error(format!("{source} was not granted {what}, so nothing was revoked"));
                 error.hint(format!("`toolyard grant {}` lists what it holds", text::shell_word(&source.to_string())))
             })
         };
         self.store.change_grants(&caller.user, &stored, take).await
     }
 
-    async fn grantee(&self, caller: &Caller, source: &SourceRef, progress: &dyn Progress) -> Result<toolyard_store::StoredSource> {
+    async fn grantee(
+        &self,
+        caller: &Caller,
+        source: &SourceRef,
+        progress: &dyn Progress,
+    ) -> Result<toolyard_store::StoredSource> {
         Ok(self.resolve(caller, source, progress).await?.source.clone())
     }
 
     fn grantable_path(&self, typed: &Path) -> Result<PathBuf> {
         let refuse = |cause: &str| ErrorKind::Usage.error(format!("cannot grant {}: {cause}", typed.display()));
-        let path = typed.canonicalize().map_err(|cause| refuse(&cause.to_string()).hint("write PATH, or PATH:rw to let the tool write"))?;
+        let path = typed
+            .canonicalize()
+            .map_err(|cause| refuse(&cause.to_string()).hint("write PATH, or PATH:rw to let the tool write"))?;
         if self.npm.hidden().any(|hidden| path.starts_with(hidden)) {
             return Err(refuse("Toolyard's home and cache are never shown to tools"));
         }
         if path.parent().is_none() || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder)) {
-            return Err(refuse("it holds the machine's devices or processes").hint("grant the folder that the tool works in"));
+            return Err(
+                refuse("it holds the machine's devices or processes").hint("grant the folder that the tool works in")
+            );
         }
         Ok(path)
     }

@@ -25,7 +25,13 @@ pub(super) fn well_known_host(secret: &str) -> Option<HostRule> {
 
 impl Registry {
     /// The best evidence first. A package's word is never a reason to suggest a private address.
-    pub async fn suggest_hosts(&self, caller: &Caller, source: &SourceRef, secret: &str, progress: &dyn Progress) -> Result<Vec<Suggestion>> {
+    pub async fn suggest_hosts(
+        &self,
+        caller: &Caller,
+        source: &SourceRef,
+        secret: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Suggestion>> {
         let resolved = self.resolve(caller, source, progress).await?;
         let mentioned = self.npm.mentioned_hosts(&resolved.source.identity.name, &resolved.version.hash, secret);
         let mut suggestions: Vec<Suggestion> = Vec::new();

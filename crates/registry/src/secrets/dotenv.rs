@@ -21,7 +21,8 @@ impl DotEnv {
         if bytes.len() > MAX_DOTENV_BYTES {
             return Err(ErrorKind::Limit.error(format!("the file is larger than {} MiB", MAX_DOTENV_BYTES >> 20)));
         }
-        let text = text::decode(bytes).ok_or_else(|| ErrorKind::Usage.error("the file is not UTF-8").hint("save it as UTF-8"))?;
+        let text = text::decode(bytes)
+            .ok_or_else(|| ErrorKind::Usage.error("the file is not UTF-8").hint("save it as UTF-8"))?;
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (mut values, mut rest) = (BTreeMap::new(), text.as_str());
         loop {
@@ -35,7 +36,8 @@ impl DotEnv {
                 rest = split_line(rest).1;
                 continue;
             }
-            let (name, after_name) = name_of(rest).ok_or_else(|| at_line("is not NAME=value, with a name of letters, digits and underscores"))?;
+            let (name, after_name) = name_of(rest)
+                .ok_or_else(|| at_line("is not NAME=value, with a name of letters, digits and underscores"))?;
             let (value, after_value) = value_of(after_name, &values).map_err(at_line)?;
             values.insert(name.to_owned(), Secret::new(value));
             rest = after_value;
@@ -46,7 +48,9 @@ impl DotEnv {
 }
 
 fn invalid(line: usize, fault: &str) -> Error {
-    ErrorKind::Usage.error(format!("line {line} {fault}")).hint("nothing was imported; mend the line, or start it with # to skip it")
+    ErrorKind::Usage
+        .error(format!("line {line} {fault}"))
+        .hint("nothing was imported; mend the line, or start it with # to skip it")
 }
 
 fn split_line(text: &str) -> (&str, &str) {
@@ -57,7 +61,11 @@ fn split_line(text: &str) -> (&str, &str) {
 fn name_of(text: &str) -> Option<(&str, &str)> {
     let separator = split_line(text).0.find(['=', ':'])?;
     let (before, after) = (text[..separator].trim(), &text[separator + 1..]);
-    let name = ["export", "set", "SET"].iter().find_map(|verb| before.strip_prefix(verb)?.strip_prefix([' ', '\t'])).unwrap_or(before).trim();
+    let name = ["export", "set", "SET"]
+        .iter()
+        .find_map(|verb| before.strip_prefix(verb)?.strip_prefix([' ', '\t']))
+        .unwrap_or(before)
+        .trim();
     let is_separator = text[separator..].starts_with('=') || after.is_empty() || after.starts_with(char::is_whitespace);
     (is_separator && text::is_variable_name(name)).then_some((name, after))
 }
@@ -71,7 +79,10 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
     let Some(quote) = start.chars().next().filter(|first| "\"'`".contains(*first)) else {
         let (line, rest) = split_line(text);
         // A # starts a comment only after a space, since passwords contain them.
-        let end = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace)).map_or(line.len(), |(at, _)| at);
+        let end = line
+            .match_indices('#')
+            .find(|(at, _)| line[..*at].ends_with(char::is_whitespace))
+            .map_or(line.len(), |(at, _)| at);
         return Ok((expand(line[..end].trim(), earlier)?, rest));
     };
     let mut value = String::new();
@@ -101,7 +112,9 @@ fn expand(value: &str, earlier: &BTreeMap<String, Secret>) -> Result<String, &'s
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let known = piece.split_once('}').and_then(|(name, rest)| Some([earlier.get(name)?.expose(), rest]));
-        expanded.extend(known.ok_or("refers to a ${NAME} that no earlier line sets; to keep it as it is, use single quotes")?);
+        expanded.extend(
+            known.ok_or("refers to a ${NAME} that no earlier line sets; to keep it as it is, use single quotes")?,
+        );
         if expanded.len() > MAX_SECRET_BYTES {
             return Err("has a value that is too long");
         }
@@ -138,7 +151,9 @@ mod tests {
 
     #[test]
     fn a_bad_line_is_named_and_not_quoted() {
-        for line in ["hunter2", "1A=hunter2", "A=\"hunter2", "A=\"hunter\"2", "A=“hunter2”", "A=${hunter2}", "https://hunter2"] {
+        for line in
+            ["hunter2", "1A=hunter2", "A=\"hunter2", "A=\"hunter\"2", "A=“hunter2”", "A=${hunter2}", "https://hunter2"]
+        {
             let error = DotEnv::parse(format!("Z=\"two\nlines\"\n{line}\n").as_bytes()).unwrap_err();
             assert!(error.message.starts_with("line 3 ") && !error.message.contains("hunter"), "{line}: {error}");
         }

@@ -50,7 +50,8 @@ impl Registry {
         let seal = |stored: Vec<SealedSecret>| {
             let mut vault = Vault::open(&self.key_place)?;
             // Going on under another key would leave secrets that no one key opens.
-            if let Some(kept) = stored.iter().find(|kept| kept.owner != caller.user || !values.contains_key(&kept.name)) {
+            if let Some(kept) = stored.iter().find(|kept| kept.owner != caller.user || !values.contains_key(&kept.name))
+            {
                 vault.unseal(kept)?;
             }
             if !vault.has_key() {
@@ -88,11 +89,15 @@ impl Registry {
             let mut vault = Vault::open(&self.key_place)?;
             let values = stored.iter().map(|secret| vault.unseal(secret)).collect::<Result<Vec<_>>>()?;
             vault.add_key()?;
-            let reseal = |(old, value): (&SealedSecret, &Secret)| Ok(SealedSecret { updated_at: old.updated_at, ..vault.seal(&old.owner, &old.name, value)? });
+            let reseal = |(old, value): (&SealedSecret, &Secret)| {
+                Ok(SealedSecret { updated_at: old.updated_at, ..vault.seal(&old.owner, &old.name, value)? })
+            };
             stored.iter().zip(&values).map(reseal).collect()
         };
         let count = self.store.change_secrets(reseal).await?;
-        self.store.change_secrets(|stored| Vault::open(&self.key_place)?.drop_unused_keys(&stored).map(|()| Vec::new())).await?;
+        self.store
+            .change_secrets(|stored| Vault::open(&self.key_place)?.drop_unused_keys(&stored).map(|()| Vec::new()))
+            .await?;
         Ok(count)
     }
 
@@ -101,7 +106,12 @@ impl Registry {
         let open = async || {
             let stored = self.store.secrets(user).await?;
             let vault = (!stored.is_empty()).then(|| Vault::open(&self.key_place));
-            let unseal = |secret: &SealedSecret| Some((secret.name.clone(), vault.as_ref()?.as_ref().map_err(Clone::clone).and_then(|vault| vault.unseal(secret))));
+            let unseal = |secret: &SealedSecret| {
+                Some((
+                    secret.name.clone(),
+                    vault.as_ref()?.as_ref().map_err(Clone::clone).and_then(|vault| vault.unseal(secret)),
+                ))
+            };
             Result::Ok(stored.iter().filter_map(unseal).collect::<BTreeMap<_, _>>())
         };
         let opened = open().await?;

@@ -6,8 +6,8 @@
 use std::io::{ErrorKind::NotFound, Write};
 use std::path::{Path, PathBuf};
 
-use aes_gcm::aead::{Aead, Generate, Key, KeyInit, Nonce, Payload};
 use aes_gcm::Aes256Gcm;
+use aes_gcm::aead::{Aead, Generate, Key, KeyInit, Nonce, Payload};
 use toolyard_store::SealedSecret;
 use toolyard_types::{ContentHash, Context, Error, ErrorKind, Result, Secret, text};
 
@@ -32,11 +32,19 @@ impl Vault {
             KeyPlace::Variable(keys) => keys.clone(),
             KeyPlace::File(file) => match std::fs::read(file) {
                 Err(error) if error.kind() == NotFound => Secret::new(""),
-                read => Secret::new(text::decode(&read.cannot(format_args!("read {}", file.display()))?).unwrap_or("?".into())),
+                read => Secret::new(
+                    text::decode(&read.cannot(format_args!("read {}", file.display()))?).unwrap_or("?".into()),
+                ),
             },
         };
         let parse = |key: &str| hex::decode(key).ok()?.as_slice().try_into().ok();
-        let keys = listed.expose().split([',', '\n']).map(str::trim).filter(|key| !key.is_empty()).map(parse).collect::<Option<_>>();
+        let keys = listed
+            .expose()
+            .split([',', '\n'])
+            .map(str::trim)
+            .filter(|key| !key.is_empty())
+            .map(parse)
+            .collect::<Option<_>>();
         let vault = Self { place: place.clone(), keys: Vec::new() };
         let keys = keys.ok_or_else(|| vault.key_error("does not hold a key, which is 64 hexadecimal digits"))?;
         Ok(Self { keys, ..vault })
@@ -81,22 +89,39 @@ impl Vault {
         let key = self.keys.first().ok_or_else(|| self.key_error("is missing"))?;
         let nonce = Nonce::<Aes256Gcm>::generate();
         let payload = Payload { msg: value.expose().as_bytes(), aad: &binding(owner, name) };
-        let ciphertext = Aes256Gcm::new(key).encrypt(&nonce, payload).map_err(|_| ErrorKind::System.error("cannot encrypt the secret"))?;
+        let ciphertext = Aes256Gcm::new(key)
+            .encrypt(&nonce, payload)
+            .map_err(|_| ErrorKind::System.error("cannot encrypt the secret"))?;
         let (owner, name) = (owner.to_owned(), name.to_owned());
-        Ok(SealedSecret { owner, name, key_id: key_id(key), sealed: [&nonce[..], &ciphertext].concat(), updated_at: chrono::Utc::now() })
+        Ok(SealedSecret {
+            owner,
+            name,
+            key_id: key_id(key),
+            sealed: [&nonce[..], &ciphertext].concat(),
+            updated_at: chrono::Utc::now(),
+        })
     }
 
     pub fn unseal(&self, SealedSecret { owner, name, key_id: wanted, sealed, .. }: &SealedSecret) -> Result<Secret> {
         let Some(key) = self.keys.iter().find(|key| key_id(key) == *wanted) else {
             let fault = if self.has_key() { "is not the key that" } else { "is missing, and it is the key that" };
             let error = self.key_error(&format!("{fault} the secret {name} was stored with"));
-            return Err(error.hint(format!("put the right key back; if it is lost, run `toolyard secret remove {name}` and set it again")));
+            return Err(error.hint(format!(
+                "put the right key back; if it is lost, run `toolyard secret remove {name}` and set it again"
+            )));
         };
         let open = || {
             let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-            String::from_utf8(Aes256Gcm::new(key).decrypt(nonce.into(), Payload { msg, aad: &binding(owner, name) }).ok()?).ok()
+            String::from_utf8(
+                Aes256Gcm::new(key).decrypt(nonce.into(), Payload { msg, aad: &binding(owner, name) }).ok()?,
+            )
+            .ok()
         };
-        let damaged = || ErrorKind::System.error(format!("the stored secret {name} is damaged")).hint(format!("toolyard secret set {name}"));
+        let damaged = || {
+            ErrorKind::System
+                .error(format!("the stored secret {name} is damaged"))
+                .hint(format!("toolyard secret set {name}"))
+        };
         open().map(Secret::new).ok_or_else(damaged)
     }
 
@@ -130,7 +155,11 @@ mod tests {
         assert_ne!(vault.seal("owner", "KEY", &Secret::new("value")).unwrap().sealed, sealed.sealed);
         let mut flipped = sealed.clone();
         flipped.sealed[NONCE_BYTES] ^= 1;
-        for moved in [SealedSecret { owner: "other".into(), ..sealed.clone() }, SealedSecret { name: "OTHER".into(), ..sealed }, flipped] {
+        for moved in [
+            SealedSecret { owner: "other".into(), ..sealed.clone() },
+            SealedSecret { name: "OTHER".into(), ..sealed },
+            flipped,
+        ] {
             assert!(vault.unseal(&moved).unwrap_err().message.contains("damaged"));
         }
     }

@@ -72,7 +72,6 @@ impl Control {
         // If Toolyard has gone, the next read says so.
         let _ = control::encode(report).and_then(|line| descriptors::send(self.0.get_ref(), &line, sockets));
     }
-
 }
 
 /// Lets go of the program's streams, so that Toolyard sees them close when the program ends.

@@ -39,7 +39,8 @@ pub(super) fn run(launch: &Launch, control: &mut Control) -> Result<Exit> {
 }
 
 fn kill_all(group: Pid) {
-    for process in usage::listed_by_ps(std::process::id()).iter().filter_map(|process| Pid::from_raw(process.id as i32)) {
+    for process in usage::listed_by_ps(std::process::id()).iter().filter_map(|process| Pid::from_raw(process.id as i32))
+    {
         let _ = rustix::process::kill_process(process, Signal::KILL);
     }
     let _ = rustix::process::kill_process_group(group, Signal::KILL);
@@ -48,7 +49,9 @@ fn kill_all(group: Pid) {
 /// Whatever started Toolyard may have left files open in it.
 fn keep_inherited_descriptors_back() {
     let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    for descriptor in open.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()).filter(|number| *number > CHANNEL) {
+    for descriptor in
+        open.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()).filter(|number| *number > CHANNEL)
+    {
         // SAFETY: setting this flag on a descriptor, open or not, touches no memory.
         unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
     }
@@ -65,8 +68,16 @@ impl Profile {
         let scratch = Shown::writable(scratch);
         // Seatbelt judges a path with its links resolved.
         let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let shown = launch.spec.paths.iter().chain([&scratch]).map(|shown| (real(&shown.path), if shown.writable { WRITE } else { READ }));
-        let hidden = launch.hidden.iter().map(|path| (path.clone(), "deny file-read-data file-read-xattr file-map-executable file-write*"));
+        let shown = launch
+            .spec
+            .paths
+            .iter()
+            .chain([&scratch])
+            .map(|shown| (real(&shown.path), if shown.writable { WRITE } else { READ }));
+        let hidden = launch
+            .hidden
+            .iter()
+            .map(|path| (path.clone(), "deny file-read-data file-read-xattr file-map-executable file-write*"));
         let mut layers: Vec<_> = shown.chain(hidden).collect();
         layers.sort_by_key(|(path, _)| path.components().count());
 
@@ -80,7 +91,9 @@ impl Profile {
             profile.add("deny file-write-unlink", "literal", parent.to_owned());
         }
         profile.rules += &match launch.spec.network {
-            Network::Egress { proxy_port: Some(port) } => format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n"),
+            Network::Egress { proxy_port: Some(port) } => {
+                format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n")
+            }
             Network::Host => include_str!("seatbelt-host-network.sb").to_owned(),
             Network::Egress { proxy_port: None } | Network::None => String::new(),
         };
@@ -110,7 +123,10 @@ mod tests {
         };
         let launch = Launch { method: Method::Seatbelt, spec, hidden: vec!["/u/cache".into()], scratch: "/s".into() };
         let profile = Profile::of(&launch, &launch.scratch);
-        assert_eq!(profile.paths, ["/u", "/s", "/u/cache", "/u/cache/pack\")age", "/u/cache", "/u", "/"].map(PathBuf::from));
+        assert_eq!(
+            profile.paths,
+            ["/u", "/s", "/u/cache", "/u/cache/pack\")age", "/u/cache", "/u", "/"].map(PathBuf::from)
+        );
         let added = profile.rules.strip_prefix(include_str!("seatbelt.sb")).unwrap();
         let verbs: Vec<&str> = added.lines().map(|rule| &rule[1..5]).collect();
         assert_eq!(verbs, ["allo", "allo", "deny", "allo", "deny", "deny", "deny", "allo"]);

@@ -5,10 +5,9 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
 use toolyard_npm::Npm;
 use toolyard_registry::{Caller, Registry};
-use toolyard_types::Silent;
+use toolyard_types::{Json, Silent};
 
 use crate::rig::{Fixture, Rig, fixtures, median, milliseconds, print_table, timed};
 
@@ -56,7 +55,7 @@ async fn running_pool(rig: &Rig, has_spares: bool) -> (Registry, Arc<Npm>) {
     }
     let npm = home.npm().unwrap();
     let registry = Registry::open(&home, npm.clone()).await.unwrap();
-    registry.call(&Caller::owner(), &"unruly::echo".parse().unwrap(), json!({}), &Silent).await.result.unwrap();
+    registry.call(&Caller::owner(), &"unruly::echo".parse().unwrap(), Json::default(), &Silent).await.result.unwrap();
     npm.keep_spares(&Silent).await.unwrap();
     (registry, npm)
 }

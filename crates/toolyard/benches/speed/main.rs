@@ -1,7 +1,11 @@
 //! Toolyard beside its peers, in one run, on default settings. Run it with `scripts/bench [part]..`.
 
 mod adding;
+mod egress;
 mod first_call;
+#[allow(dead_code)]
+#[path = "../../tests/e2e/network_mock.rs"]
+mod network_mock;
 mod resident;
 mod rig;
 
@@ -23,6 +27,9 @@ fn main() {
     }
     if wants("memory") {
         runtime.block_on(resident::memory(&rig));
+    }
+    if wants("egress") {
+        runtime.block_on(egress::requests_and_downloads(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

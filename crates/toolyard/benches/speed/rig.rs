@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 use tempfile::TempDir;
 use toolyard_registry::{Home, Registry};
-use toolyard_types::{Silent, ToolId};
+use toolyard_types::{Json, Silent, ToolId};
 
 const TOOLYARD: &str = env!("CARGO_BIN_EXE_toolyard");
 
@@ -25,7 +25,7 @@ pub struct Fixture {
     pub name: String,
     pub folder: PathBuf,
     pub id: ToolId,
-    pub input: Value,
+    pub input: Json,
     /// Imports the tool from an ordinary `npm install`, calls it and prints the result.
     pub script: PathBuf,
 }
@@ -108,7 +108,7 @@ impl Fixture {
             "import {{ {tool} }} from '{package}';\nconsole.log(JSON.stringify(await {tool}.execute({input}, {{}})));\n"
         );
         fs::write(&script, source).unwrap();
-        Self { id: format!("{package}::{tool}").parse().unwrap(), name, folder, input, script }
+        Self { id: format!("{package}::{tool}").parse().unwrap(), name, folder, input: input.into(), script }
     }
 }
 

@@ -56,7 +56,10 @@ pub async fn add(session: &Session<'_>, sources: &[String], format: Format) -> R
         session.progress.clear();
         output::remark(&format!("Added {}@{}", listing.name, listing.version));
         if listing.holds_grants {
-            output::remark(&format!("It keeps its grants, and gains none. See them with: toolyard grant {}", listing.name));
+            output::remark(&format!(
+                "It keeps its grants, and gains none. See them with: toolyard grant {}",
+                listing.name
+            ));
         }
         listing.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
         if !format.json {

@@ -39,8 +39,10 @@ pub async fn doctor(format: Format, progress: &Terminal) -> Result<()> {
 fn machine_findings(Checkup { node_path, node_version, method, passed_over }: Checkup) -> Vec<Finding> {
     let mut findings = vec![
         Severity::Pass.finding("node", format!("{node_version} at {}", node_path.display())),
-        Severity::Pass
-            .finding("sandbox", format!("{} passed the self-test of files, environment, processes and network", method.name())),
+        Severity::Pass.finding(
+            "sandbox",
+            format!("{} passed the self-test of files, environment, processes and network", method.name()),
+        ),
     ];
     for (stronger, cause) in passed_over {
         let is_apparmor =

@@ -53,19 +53,24 @@ pub async fn revoke(session: &Session<'_>, source: &str, options: GrantOptions, 
 /// Grants hold for all of a source's tools, which someone who names one tool should know.
 fn parse_source(typed: &str) -> Result<SourceRef> {
     match typed.parse::<ToolId>() {
-        Ok(id) => Err(ErrorKind::Usage.error("grants are for a whole source, not one tool").hint(format!("name {} instead", id.source))),
+        Ok(id) => Err(ErrorKind::Usage
+            .error("grants are for a whole source, not one tool")
+            .hint(format!("name {} instead", id.source))),
         Err(_) => typed.parse(),
     }
 }
 
 fn parse_change(GrantOptions { secret, host, query, field, raw, dir, env }: GrantOptions) -> Result<GrantChange> {
     let folder = |typed: String| {
-        let (path, writable) = typed.strip_suffix(":rw").map_or((typed.strip_suffix(":ro").unwrap_or(&typed), false), |path| (path, true));
+        let (path, writable) =
+            typed.strip_suffix(":rw").map_or((typed.strip_suffix(":ro").unwrap_or(&typed), false), |path| (path, true));
         // A shell leaves the tilde in --dir=~/notes.
         let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         (in_home.unwrap_or_else(|| PathBuf::from(path)), writable)
     };
-    let setting = |typed: String| typed.split_once('=').map_or((typed.clone(), String::new()), |(name, value)| (name.into(), value.into()));
+    let setting = |typed: String| {
+        typed.split_once('=').map_or((typed.clone(), String::new()), |(name, value)| (name.into(), value.into()))
+    };
     Ok(GrantChange {
         secrets: secret,
         hosts: host.iter().map(|host| host.parse()).collect::<Result<_>>()?,
@@ -77,7 +82,12 @@ fn parse_change(GrantOptions { secret, host, query, field, raw, dir, env }: Gran
     })
 }
 
-fn choose_hosts(source: &SourceRef, secret: &str, suggestions: &[Suggestion], change: &GrantChange) -> Result<Vec<HostRule>> {
+fn choose_hosts(
+    source: &SourceRef,
+    secret: &str,
+    suggestions: &[Suggestion],
+    change: &GrantChange,
+) -> Result<Vec<HostRule>> {
     let describe = |Suggestion { host, evidence }: &Suggestion| match evidence {
         Evidence::WellKnown => format!("{host} (the usual host for this key)"),
         Evidence::Declared => format!("{host} (the package asks for it)"),
@@ -87,13 +97,21 @@ fn choose_hosts(source: &SourceRef, secret: &str, suggestions: &[Suggestion], ch
     if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
         for suggestion in suggestions {
             let by_default = suggestion.evidence == Evidence::WellKnown;
-            let answer = ask(&format!("Send {secret} to {}? {} ", describe(suggestion), if by_default { "[Y/n]" } else { "[y/N]" }))?;
+            let answer = ask(&format!(
+                "Send {secret} to {}? {} ",
+                describe(suggestion),
+                if by_default { "[Y/n]" } else { "[y/N]" }
+            ))?;
             if matches!(answer.to_lowercase().as_str(), "y" | "yes") || (answer.is_empty() && by_default) {
                 hosts.push(suggestion.host.clone());
             }
         }
         if hosts.is_empty() {
-            hosts = ask(&format!("Hosts that may get {secret}: "))?.split([' ', ',']).filter(|host| !host.is_empty()).map(str::parse).collect::<Result<_>>()?;
+            hosts = ask(&format!("Hosts that may get {secret}: "))?
+                .split([' ', ','])
+                .filter(|host| !host.is_empty())
+                .map(str::parse)
+                .collect::<Result<_>>()?;
         }
     }
     if !hosts.is_empty() {
@@ -101,8 +119,13 @@ fn choose_hosts(source: &SourceRef, secret: &str, suggestions: &[Suggestion], ch
     }
     let best = suggestions.iter().filter(|suggestion| suggestion.evidence == suggestions[0].evidence);
     // URLs in code are often only links, so just the likeliest goes in the command.
-    let best = best.take(if suggestions.first().is_some_and(|first| first.evidence == Evidence::InCode) { 1 } else { usize::MAX });
-    let mut options: Vec<String> = best.map(|suggestion| format!("--host {}", shell_word(&suggestion.host.to_string()))).collect();
+    let best = best.take(if suggestions.first().is_some_and(|first| first.evidence == Evidence::InCode) {
+        1
+    } else {
+        usize::MAX
+    });
+    let mut options: Vec<String> =
+        best.map(|suggestion| format!("--host {}", shell_word(&suggestion.host.to_string()))).collect();
     options.extend(options.is_empty().then(|| "--host HOST".into()));
     options.extend(change.query.iter().map(|name| format!("--query={}", shell_word(name))));
     options.extend(change.fields.iter().map(|name| format!("--field={}", shell_word(name))));
@@ -115,7 +138,10 @@ fn choose_hosts(source: &SourceRef, secret: &str, suggestions: &[Suggestion], ch
 
 fn ask(question: &str) -> Result<String> {
     let mut answer = String::new();
-    match write!(std::io::stderr(), "{question}").and_then(|()| std::io::stdin().read_line(&mut answer)).cannot("ask")? {
+    match write!(std::io::stderr(), "{question}")
+        .and_then(|()| std::io::stdin().read_line(&mut answer))
+        .cannot("ask")?
+    {
         0 => Err(ErrorKind::Usage.error("no answer was given, so nothing was granted")),
         _ => Ok(answer.trim().to_owned()),
     }
@@ -135,7 +161,8 @@ fn print(all: &[(String, Grants)], format: Format) -> Result<()> {
     if all.is_empty() {
         output::remark("Nothing is granted.");
     }
-    all.iter().try_for_each(|(source, grants)| output::text(&format!("{source}\n{}", output::indent(&describe(grants), 2))))
+    all.iter()
+        .try_for_each(|(source, grants)| output::text(&format!("{source}\n{}", output::indent(&describe(grants), 2))))
 }
 
 fn describe(grants: &Grants) -> String {
@@ -145,13 +172,21 @@ fn describe(grants: &Grants) -> String {
         let query = grant.query.iter().map(|name| format!(", query {name}"));
         let places: String = query.chain(grant.fields.iter().map(|name| format!(", field {name}"))).collect();
         let how = if grant.raw { "raw: the tool holds the value".into() } else { format!("in headers{places}") };
-        row("secret", format!("{name} for {} ({how})", if hosts.is_empty() { "no host".into() } else { hosts.join(", ") }))
+        row(
+            "secret",
+            format!("{name} for {} ({how})", if hosts.is_empty() { "no host".into() } else { hosts.join(", ") }),
+        )
     });
     let mut rows: Vec<Vec<String>> = secrets.collect();
     rows.extend(grants.hosts.iter().map(|host| row("host", host.to_string())));
     let mode = |writable: &bool| if *writable { "read and write" } else { "read only" };
-    rows.extend(grants.folders.iter().map(|(path, writable)| row("dir", format!("{} ({})", path.display(), mode(writable)))));
+    rows.extend(
+        grants.folders.iter().map(|(path, writable)| row("dir", format!("{} ({})", path.display(), mode(writable)))),
+    );
     rows.extend(grants.env.iter().map(|(name, value)| row("env", format!("{name}={value}"))));
-    rows.push(row("network", if grants.confine_network() { "granted hosts only" } else { "the public web, and granted hosts" }.into()));
+    rows.push(row(
+        "network",
+        if grants.confine_network() { "granted hosts only" } else { "the public web, and granted hosts" }.into(),
+    ));
     output::table(&rows)
 }

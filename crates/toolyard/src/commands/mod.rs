@@ -8,6 +8,7 @@ mod logs;
 mod run;
 mod secrets;
 
+use tokio::signal::unix::{SignalKind, signal};
 use toolyard_registry::{Caller, Home, Registry};
 use toolyard_types::Result;
 
@@ -34,10 +35,24 @@ pub async fn dispatch(command: Command, progress: &Terminal) -> Result<()> {
         Command::Remove { source } => catalogue::remove(&open().await?, &source).await,
         Command::Logs { about, limit, format } => logs::logs(&open().await?, about.as_deref(), limit, format).await,
         Command::Secret(command) => secrets::dispatch(&open().await?, command).await,
-        Command::Grant { source, options, format } => grants::grant(&open().await?, source.as_deref(), options, format).await,
+        Command::Grant { source, options, format } => {
+            grants::grant(&open().await?, source.as_deref(), options, format).await
+        }
         Command::Revoke { source, options, format } => grants::revoke(&open().await?, &source, options, format).await,
         Command::New { name } => author::new(&name),
         Command::Test { folder, format } => author::test(&open().await?, &folder, format).await,
         Command::Doctor { format } => doctor::doctor(format, progress).await,
+    }
+}
+
+/// Waits for Ctrl-C or SIGTERM.
+async fn asked_to_stop() {
+    let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
     }
 }

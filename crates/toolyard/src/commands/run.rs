@@ -2,9 +2,8 @@
 
 use std::io::Read;
 
-use serde_json::Value;
 use toolyard_registry::{Caller, Home, Registry, Reply};
-use toolyard_types::{Context, ErrorKind, Limit, Limits, Progress, Result, ToolId, text};
+use toolyard_types::{Context, ErrorKind, Json, Limit, Limits, Progress, Result, ToolId, text};
 
 use crate::output;
 use crate::progress::Terminal;
@@ -19,10 +18,18 @@ pub async fn run(tool: &str, input: Option<String>, progress: &Terminal) -> Resu
     npm.boot_ahead().await;
     let input = read_input(input, &home.settings.limits)?;
     let registry = Registry::open(&home, npm).await?;
-    let Reply { result, log, notes, run_id } = registry.call(&Caller::owner(), &id, input, progress).await;
+    let caller = Caller::owner();
+    let reply = tokio::select! {
+        biased;
+        reply = registry.call(&caller, &id, input, progress) => Some(reply),
+        _ = super::asked_to_stop() => None,
+    };
+    let Some(Reply { result, log, notes, run_id }) = reply else {
+        return registry.close().await.and(Err(ErrorKind::Cancelled.error("the call was stopped")));
+    };
     progress.clear();
     notes.iter().for_each(|note| progress.notice(note));
-    let printed = result.and_then(|value| output::json(&value));
+    let printed = result.and_then(|value| output::raw_json(&value));
     if let Err(error) = registry.close().await {
         progress.notice(&error.message);
     }
@@ -38,7 +45,7 @@ pub async fn run(tool: &str, input: Option<String>, progress: &Terminal) -> Resu
     })
 }
 
-fn read_input(argument: Option<String>, limits: &Limits) -> Result<Value> {
+fn read_input(argument: Option<String>, limits: &Limits) -> Result<Json> {
     let mut bytes = argument.unwrap_or_else(|| "{}".into()).into_bytes();
     if bytes == b"-" {
         bytes.clear();
@@ -52,10 +59,10 @@ fn read_input(argument: Option<String>, limits: &Limits) -> Result<Value> {
     }
     let json = text::decode(&bytes)
         .ok_or_else(|| ErrorKind::Usage.error("the input is not UTF-8").hint("save it as UTF-8"))?;
+    if json.trim().is_empty() {
+        return Err(ErrorKind::Usage.error("the input is empty").hint("leave it out to send {}"));
+    }
     serde_json::from_str(&json).map_err(|fault| {
-        if fault.to_string().starts_with("recursion limit") {
-            return ErrorKind::Usage.error("the input passed the nesting limit of 127 levels");
-        }
         ErrorKind::Usage
             .error(format!("the input is not JSON: {fault}"))
             .hint(r#"put it in single quotes, as in '{"text":"hello"}', or pass - and pipe it in"#)

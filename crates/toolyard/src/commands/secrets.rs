@@ -18,11 +18,14 @@ pub async fn dispatch(session: &Session<'_>, command: SecretCommand) -> Result<(
         SecretCommand::Set { name, misplaced } => {
             check_variable_name(&name)?;
             if !misplaced.is_empty() {
-                let error = ErrorKind::Usage.error("a value on the command line shows in process lists and shell history, and was not stored");
+                let error = ErrorKind::Usage
+                    .error("a value on the command line shows in process lists and shell history, and was not stored");
                 return Err(error.hint(format!("run `toolyard secret set {name}` and paste it, or pipe it in")));
             }
             registry.set_secrets(caller, &[(name.clone(), read_value(&name)?)].into()).await?;
-            output::remark(&format!("Stored {name}. A tool gets it once you run: toolyard grant <source> --secret {name}"));
+            output::remark(&format!(
+                "Stored {name}. A tool gets it once you run: toolyard grant <source> --secret {name}"
+            ));
         }
         SecretCommand::List { format } => list(session, format).await?,
         SecretCommand::Remove { name } => {
@@ -30,18 +33,23 @@ pub async fn dispatch(session: &Session<'_>, command: SecretCommand) -> Result<(
             output::remark(&format!("Removed {name}"));
         }
         SecretCommand::Import { file } => import(session, &file).await?,
-        SecretCommand::Rotate => output::remark(&format!("Secrets sealed under the new key: {}", registry.rotate_key(caller).await?)),
+        SecretCommand::Rotate => {
+            output::remark(&format!("Secrets sealed under the new key: {}", registry.rotate_key(caller).await?))
+        }
     }
     Ok(())
 }
 
 fn read_value(name: &str) -> Result<Secret> {
     if std::io::stdin().is_terminal() {
-        return Ok(Secret::new(rpassword::prompt_password(format!("Value of {name}: ")).cannot("read the value")?.trim()));
+        return Ok(Secret::new(
+            rpassword::prompt_password(format!("Value of {name}: ")).cannot("read the value")?.trim(),
+        ));
     }
     // Room for UTF-16, so that a value that is too long is refused as that.
     let bytes = read_bounded(std::io::stdin(), 4 * MAX_SECRET_BYTES).cannot("read standard input")?;
-    let value = text::decode(&bytes).ok_or_else(|| ErrorKind::Usage.error("the value is not UTF-8").hint("encode it as base64"))?;
+    let value = text::decode(&bytes)
+        .ok_or_else(|| ErrorKind::Usage.error("the value is not UTF-8").hint("encode it as base64"))?;
     Ok(Secret::new(value.trim()))
 }
 
@@ -61,7 +69,9 @@ async fn import(session: &Session<'_>, file: &Path) -> Result<()> {
         output::remark(&format!("Skipped, as they are blank: {}", blank.join(", ")));
     }
     if values.is_empty() {
-        return Err(ErrorKind::Usage.error(format!("{} sets no values", file.display())).hint("write NAME=value on each line"));
+        return Err(ErrorKind::Usage
+            .error(format!("{} sets no values", file.display()))
+            .hint("write NAME=value on each line"));
     }
     let stored = session.registry.secrets(&session.caller).await?;
     session.registry.set_secrets(&session.caller, &values).await?;
@@ -80,7 +90,9 @@ struct Row {
 
 async fn list(session: &Session<'_>, format: Format) -> Result<()> {
     let secrets = session.registry.secrets(&session.caller).await?.into_iter();
-    let rows: Vec<Row> = secrets.map(|secret| Row { name: secret.name, updated_at: secret.updated_at, granted_to: secret.granted_to }).collect();
+    let rows: Vec<Row> = secrets
+        .map(|secret| Row { name: secret.name, updated_at: secret.updated_at, granted_to: secret.granted_to })
+        .collect();
     if format.json {
         return output::json(&rows);
     }
@@ -88,6 +100,12 @@ async fn list(session: &Session<'_>, format: Format) -> Result<()> {
         output::remark("No secrets yet. Store one with `toolyard secret set NAME`.");
         return Ok(());
     }
-    let cells = |row: Row| vec![row.name, row.updated_at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string(), row.granted_to.join(", ")];
+    let cells = |row: Row| {
+        vec![
+            row.name,
+            row.updated_at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string(),
+            row.granted_to.join(", "),
+        ]
+    };
     output::text(&output::table(&rows.into_iter().map(cells).collect::<Vec<_>>()))
 }

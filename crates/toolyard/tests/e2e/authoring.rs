@@ -85,3 +85,40 @@ fn test_names_each_fault() {
     insta::assert_snapshot!(yard.run(&["test", "./faulty"]).transcript());
     assert_eq!(yard.run(&["list", "--json"]).json(), json!([]));
 }
+
+#[test]
+fn a_folder_shows_what_npm_would_pack_and_never_the_home() {
+    let yard = TestYard::new();
+    let seen = |manifest: serde_json::Value| {
+        yard.write("package.json", manifest.to_string());
+        yard.call(".::get", json!({})).json()
+    };
+    yard.write("index.js", tool_that_returns("require('fs').readdirSync(__dirname, { recursive: true }).sort()"));
+    ["notes.txt", "lib/a.js", "lib/a.test.js", "lib/key.pem"].iter().for_each(|file| drop(yard.write(file, "")));
+    yard.write("lib/.gitignore", "*.pem");
+    assert_eq!(
+        seen(json!({"name": "here"})),
+        json!(["index.js", "lib", "lib/a.js", "lib/a.test.js", "notes.txt", "package.json"])
+    );
+    assert_eq!(
+        seen(json!({"name": "here", "main": "index.js", "files": ["./lib/", "!*.test.js"]})),
+        json!(["index.js", "lib", "lib/a.js", "package.json"])
+    );
+}
+
+#[test]
+fn a_plain_tar_of_a_folder_installs_without_its_secrets() {
+    let yard = TestYard::new();
+    yard.write("plain/package.json", r#"{"name":"plain"}"#);
+    yard.write("plain/index.js", tool_that_returns("require('fs').readdirSync(__dirname).sort()"));
+    yard.write("plain/.env", "KEY=value");
+    assert!(
+        std::process::Command::new("tar")
+            .args(["czf", "plain.tar.gz", "./plain"])
+            .current_dir(yard.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(yard.call("plain.tar.gz::get", json!({})).json(), json!(["index.js", "package.json"]));
+}

@@ -55,7 +55,8 @@ fn input_comes_from_standard_input_as_editors_save_it() {
     }
     let large = json!({"text": "é\n".repeat(2_000_000)});
     assert!(yard.run_with_stdin(&["run", "unruly::echo", "-"], large.to_string()).json() == large);
-    yard.run_with_stdin(&["run", "unruly::echo", "-"], "[".repeat(100_000)).fails_with("nesting limit");
+    yard.run_with_stdin(&["run", "unruly::echo", "-"], "[".repeat(100_000) + &"]".repeat(100_000))
+        .fails_with("nesting limit");
 }
 
 #[test]

@@ -50,9 +50,12 @@ fn a_tool_reaches_nothing_of_the_host() {
 
         let mut names: Vec<String> =
             yard.call("unruly::environment", json!({"go": 1})).json().as_object().unwrap().keys().cloned().collect();
-        names.retain(|name| !["OPENSSL_CONF", "__CF_USER_TEXT_ENCODING"].contains(&name.as_str()));
+        names.retain(|name| !["OPENSSL_CONF", "TOOLYARD_EGRESS", "__CF_USER_TEXT_ENCODING"].contains(&name.as_str()));
         names.sort();
-        assert_eq!(names, ["HOME", "PATH", "TMPDIR", "XDG_RUNTIME_DIR"]);
+        assert_eq!(
+            names,
+            ["HOME", "NODE_OPTIONS", "PATH", "SSL_CERT_DIR", "SSL_CERT_FILE", "TMPDIR", "XDG_RUNTIME_DIR"]
+        );
         let everyone =
             yard.call("unruly::shell", json!({"line": "cat /proc/*/environ /proc/*/cmdline 2>&1; :"})).ok().stdout;
         assert!(!everyone.contains("canary-value") && !everyone.contains("toolyard-sandbox"), "{everyone}");
@@ -73,7 +76,10 @@ fn a_tool_reaches_nothing_of_the_host() {
         yard.call("unruly::write", json!({"path": format!("{own_file}.new")})).fails_with("error: E");
         assert_ne!(yard.call("unruly::identify", json!({"go": 1})).json()["uid"], 0);
         let everyday = yard.call("unruly::everyday", json!({"go": 1})).json();
-        assert_eq!(everyday, json!({"copy": "kept", "hasCpus": true, "hasMemory": true, "child": "42\n"}));
+        assert_eq!(
+            everyday,
+            json!({"copy": "kept", "hasCpus": true, "hasMemory": true, "user": "tool", "loopback": "127.0.0.1", "child": "42\n"})
+        );
     }
 }
 
@@ -125,4 +131,16 @@ fn a_long_log_keeps_its_ends_and_cannot_drive_the_terminal() {
     assert!(
         log.contains("| line 1 ") && log.contains("bytes left out") && log.len() < 150_000 && !log.contains('\x1b')
     );
+}
+
+#[test]
+fn a_stopped_call_is_recorded_and_a_tools_own_words_name_no_limit() {
+    let (yard, seconds) = (TestYard::new().adding("unruly"), unique_seconds());
+    let input = json!({"seconds": seconds, "waitMs": 60_000}).to_string();
+    let mut toolyard = yard.command(&["run", "unruly::daemonise", &input]).spawn().unwrap();
+    eventually("the call starts", || is_sleeping(&seconds));
+    rustix::process::kill_process(rustix::process::Pid::from_child(&toolyard), rustix::process::Signal::INT).unwrap();
+    assert_eq!(toolyard.wait().unwrap().code(), Some(130));
+    assert_eq!(yard.run(&["logs", "--json"]).json()[0]["error"]["kind"], "cancelled");
+    assert!(!yard.call("unruly::read", json!({"path": "heap out of memory"})).stderr.contains("limit"));
 }

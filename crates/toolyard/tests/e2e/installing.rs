@@ -94,7 +94,20 @@ fn a_local_name_never_falls_through_to_the_registry() {
     yard.run(&["add", "mine.tgz"]).ok();
     assert_eq!(yard.call("mine::get", json!({})).json(), "local");
     yard.call("mine@9.0.0::get", json!({})).fails_with("has no version 9.0.0");
+    yard.run(&["add", "mine"]).fails_with("toolyard remove mine && toolyard add mine");
+
+    // A folder that was only run takes no name, and one that was added gives it back.
+    yard.write("other/package.json", r#"{"name":"mine"}"#);
+    yard.write("other/index.js", tool_that_returns("'other'"));
+    yard.run(&["add", "./other"]).ok();
+    yard.run(&["remove", "mine"]).ok();
+    assert_eq!(yard.call("mine::get", json!({})).json(), "local");
+    yard.run(&["remove", "mine"]).ok();
+    yard.call("./other::get", json!({})).ok();
+    yard.call("mine::get", json!({})).fails_with("npm's was not installed");
     assert_eq!(registry.requests(), [""; 0]);
+    yard.run(&["add", "mine"]).ok();
+    assert_eq!(yard.call("mine::get", json!({})).json(), "9.0.0");
 }
 
 #[test]

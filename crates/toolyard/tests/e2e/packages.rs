@@ -76,6 +76,9 @@ fn every_shape_is_found_and_runs(major: u32) {
                 "{folder}: {tool}"
             );
             assert_eq!(strings(&required_env(tool)), strings(&expected["env"]), "{folder}: {tool}");
+            let is_optional =
+                |name: &&str| items(&tool["env"]).any(|need| need["name"] == *name && need["required"] == false);
+            assert!(strings(&expected["optionalEnv"]).iter().all(is_optional), "{folder}: {tool}");
         }
         let warnings: Vec<&str> = added.stderr.lines().filter_map(|line| line.strip_prefix("warning: ")).collect();
         let problems: Value = warnings.iter().map(|warning| warning.split_once(": ").unwrap().0).collect();

@@ -13,7 +13,7 @@ use crate::yard::{TestYard, eventually, fixture};
 
 pub fn start(registry: &Arc<Registry>, caller: &Caller, tool: &str, input: Value) -> JoinHandle<Result<Value>> {
     let (registry, caller, id) = (registry.clone(), caller.clone(), tool.parse().unwrap());
-    tokio::spawn(async move { registry.call(&caller, &id, input, &Silent).await.result })
+    tokio::spawn(async move { registry.call(&caller, &id, input.into(), &Silent).await.result?.to_value() })
 }
 
 pub async fn call(registry: &Arc<Registry>, caller: &Caller, tool: &str, input: Value) -> Result<Value> {
@@ -130,4 +130,21 @@ async fn every_one_of_many_calls_is_answered_and_recorded() {
         assert_eq!(call.await.unwrap().unwrap(), json!({"number": number}));
     }
     assert_eq!(registry.runs(&owner, None, 1000).await.unwrap().len(), 600);
+}
+
+#[tokio::test]
+async fn a_running_call_keeps_its_files_and_a_pool_outlives_its_cache() {
+    let yard = TestYard::new().with_own_cache().adding("unruly");
+    let (registry, owner) = (yard.registry().await, Caller::owner());
+    let own_file = call(&registry, &owner, "unruly::ownFile", json!({"go": 1})).await.unwrap();
+    let line = format!("sleep 2; wc -l {}", own_file.as_str().unwrap());
+    let running = start(&registry, &owner, "unruly::shell", json!({"line": line}));
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    yard.run(&["remove", "unruly"]).ok();
+    assert!(running.await.unwrap().unwrap().to_string().contains("index.js"));
+
+    yard.run(&["add", "./unruly"]).ok();
+    call(&registry, &owner, "unruly::crash", json!({"go": 1})).await.unwrap_err();
+    std::fs::remove_dir_all(&yard.cache).unwrap();
+    worker_of(&registry, &owner).await;
 }

@@ -42,6 +42,29 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Runs `test` in a network namespace that has only loopback, with all that it starts. Only root
+/// can enter one from a thread; for anyone else it runs as it is, and is told so.
+pub fn in_isolation<T: Send>(test: impl FnOnce(bool) -> T + Send) -> T {
+    #[cfg(target_os = "linux")]
+    if rustix::process::geteuid().is_root() {
+        use std::io::Read;
+        use std::os::fd::AsFd;
+        let mut holder = Command::new("unshare");
+        holder
+            .args(["--net", "sh", "-c", "ip link set lo up && echo && cat"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut holder = holder.spawn().unwrap();
+        holder.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let namespace = fs::File::open(format!("/proc/{}/ns/net", holder.id())).unwrap();
+        holder.wait().unwrap();
+        let inside =
+            || rustix::thread::move_into_link_name_space(namespace.as_fd(), None).map(|()| test(true)).unwrap();
+        return std::thread::scope(|scope| scope.spawn(inside).join().unwrap());
+    }
+    test(false)
+}
+
 pub struct TestYard {
     _folder: TempDir,
     root: PathBuf,
@@ -172,6 +195,15 @@ impl TestYard {
         }
     }
 
+    pub fn set_secret(&self, name: &str, value: &str) {
+        self.run_with_stdin(&["secret", "set", name], format!("{value}\n")).ok();
+    }
+
+    /// Runs a command whose arguments have no spaces in them.
+    pub fn shell(&self, line: &str) -> Output {
+        self.run(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
     pub fn call(&self, tool: &str, input: Value) -> Output {
         self.run(&["run", tool, &input.to_string()])
     }
@@ -210,6 +242,12 @@ impl Output {
     pub fn fails_with(self, message: &str) -> Self {
         assert!(self.code != 0 && self.stderr.contains(message), "expected a failure with `{message}`, got {self:#?}");
         self
+    }
+
+    /// The command that a failure or a note says to run, without the program's name.
+    #[track_caller]
+    pub fn advice(&self) -> &str {
+        self.stderr.trim_end().rsplit_once(": toolyard ").unwrap_or_else(|| panic!("no advice in {self:#?}")).1
     }
 
     /// For snapshots. Progress is left out, as it depends on what the cache has.

@@ -110,11 +110,16 @@ fn exit_child(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-fn become_program(launch: &Launch, identity: &Identity, scratch: &Path, handover: Option<&socket_broker::Handover>) -> Result<Infallible> {
+fn become_program(
+    launch: &Launch,
+    identity: &Identity,
+    scratch: &Path,
+    handover: Option<&socket_broker::Handover>,
+) -> Result<Infallible> {
     let spec = &launch.spec;
     let mut command = super::command(&spec.program, spec, scratch)?;
     command.args(&spec.args);
-    let mut threads = spec.budget.threads + SPARE_THREADS;
+    let mut threads = spec.budget.threads.min(u32::MAX.into()) + SPARE_THREADS;
     if launch.method == Method::Landlock {
         // OpenSSL gives up if it is denied its settings, though not if they are absent.
         command.env("OPENSSL_CONF", "/dev/null");
@@ -125,7 +130,8 @@ fn become_program(launch: &Launch, identity: &Identity, scratch: &Path, handover
     identity.assume()?;
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL)).cannot("tie the program to its launcher")?;
     limit(Resource::Nproc, threads).cannot("limit processes")?;
-    limit(Resource::Data, RESERVED_BYTES + 2 * spec.budget.memory_bytes).cannot("limit memory")?;
+    limit(Resource::Data, spec.budget.memory_bytes.saturating_mul(2).saturating_add(RESERVED_BYTES))
+        .cannot("limit memory")?;
     super::limit_files(spec, launch.method)?;
     landlock::enforce(rules, launch.method)?;
     handover.map(socket_broker::Handover::trap_sockets).transpose()?;

@@ -23,7 +23,20 @@ pub(super) fn bring_up(network: Network) -> Result<()> {
     request(&netlink, libc::RTM_NEWLINK, 0, &link).cannot("bring up loopback")?;
     let route_all = |family: i32| {
         // struct rtmsg with a prefix length of 0, then one attribute: the interface.
-        let route = [family as u8, 0, 0, 0, libc::RT_TABLE_LOCAL, libc::RTPROT_BOOT, libc::RT_SCOPE_HOST, libc::RTN_LOCAL, 0, 0, 0, 0];
+        let route = [
+            family as u8,
+            0,
+            0,
+            0,
+            libc::RT_TABLE_LOCAL,
+            libc::RTPROT_BOOT,
+            libc::RT_SCOPE_HOST,
+            libc::RTN_LOCAL,
+            0,
+            0,
+            0,
+            0,
+        ];
         let interface = [&8u16.to_ne_bytes()[..], &libc::RTA_OIF.to_ne_bytes(), &LOOPBACK_INDEX.to_ne_bytes()].concat();
         request(&netlink, libc::RTM_NEWROUTE, libc::NLM_F_CREATE, &[&route[..], &interface].concat())
     };
@@ -35,7 +48,10 @@ pub(super) fn bring_up(network: Network) -> Result<()> {
 fn request(netlink: &OwnedFd, kind: u16, flags: i32, body: &[u8]) -> io::Result<()> {
     // struct nlmsghdr: length, kind, flags, then a sequence number and a sender that we leave at 0.
     let (length, flags) = (16 + body.len() as u32, (flags | libc::NLM_F_REQUEST | libc::NLM_F_ACK) as u16);
-    rustix::io::write(netlink, &[&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], body].concat())?;
+    rustix::io::write(
+        netlink,
+        &[&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], body].concat(),
+    )?;
     let mut answer = [0; 256];
     rustix::io::read(netlink, &mut answer)?;
     match i32::from_ne_bytes([answer[16], answer[17], answer[18], answer[19]]) {
@@ -54,7 +70,9 @@ pub(super) fn open_doors(ports: &[u16]) -> io::Result<Vec<OwnedFd>> {
 fn listen(port: u16) -> io::Result<OwnedFd> {
     let (listener, address) = match socket(AddressFamily::INET6, SocketType::STREAM, None) {
         Ok(both_families) => (both_families, SocketAddr::from((Ipv6Addr::UNSPECIFIED, port))),
-        Err(_) => (socket(AddressFamily::INET, SocketType::STREAM, None)?, SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))),
+        Err(_) => {
+            (socket(AddressFamily::INET, SocketType::STREAM, None)?, SocketAddr::from((Ipv4Addr::UNSPECIFIED, port)))
+        }
     };
     sockopt::set_tcp_nodelay(&listener, true)?;
     rustix::net::bind(&listener, &address)?;

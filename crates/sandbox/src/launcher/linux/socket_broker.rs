@@ -69,7 +69,12 @@ impl Broker {
             return;
         }
         if let Err(error) = self.give_connection(&call) {
-            let refusal = libc::seccomp_notif_resp { id: call.id, val: 0, error: -error.raw_os_error().unwrap_or(libc::EACCES), flags: 0 };
+            let refusal = libc::seccomp_notif_resp {
+                id: call.id,
+                val: 0,
+                error: -error.raw_os_error().unwrap_or(libc::EACCES),
+                flags: 0,
+            };
             // SAFETY: this request reads one `seccomp_notif_resp`.
             unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const refusal) };
         }
