@@ -59,7 +59,10 @@ impl Destination {
 
 pub(crate) async fn serve_transparent(shared: Arc<Shared>, stream: TcpStream) -> io::Result<()> {
     let address = stream.local_addr()?;
-    let hosts = shared.names.lock().hosts_at(address.ip());
+    let mut hosts = shared.names.lock().hosts_at(address.ip());
+    // Localhost is never asked of our DNS. Its grant says which name the host's certificate will have.
+    let granted = shared.access.grants.all_hosts().find(|rule| rule.host.is_loopback() && rule.covers(&Endpoint { host: hosts[0].clone(), port: address.port() }));
+    hosts.splice(..0, granted.map(|rule| rule.host.clone()));
     serve(shared, Box::new(stream), Destination { hosts, port: address.port(), is_tls: false }).await
 }
 

@@ -292,6 +292,6 @@ async fn two_users_keys_never_cross_and_changes_hold_from_the_next_call() {
     call(&registry, user, "caller::request", input("")).await.unwrap();
     assert_eq!(last(&mock)["headers"]["x-key"], "a-changed-key");
     registry.revoke(user, &"caller".parse().unwrap(), grant).await.unwrap();
-    call(&registry, user, "caller::request", input("")).await.unwrap();
-    assert_eq!(last(&mock)["headers"]["x-key"], "undefined");
+    call(&registry, user, "caller::request", input("")).await.unwrap_err();
+    assert_eq!(mock.take_requests(), [Value::Null; 0]);
 }
