@@ -25,6 +25,19 @@ npm_install() {
   npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "$@" >&2
 }
 
+# Installs npm packages, unless that folder has had exactly these.
+npm_once() {
+  [ "$(cat "$programs/$1/installed" 2>/dev/null)" = "$*" ] || { npm_install "$@" && echo "$*" >"$programs/$1/installed"; }
+}
+
+# Prints the path of Caddy: the system's, conda-forge's or Debian's.
+caddy_program() {
+  if ! has caddy && [ ! -x "$programs/caddy/bin/caddy" ]; then
+    if has micromamba; then conda_install caddy caddy; elif has brew; then brew install caddy >&2; else apt-get install --yes caddy >&2; fi
+  fi
+  command -v caddy || echo "$programs/caddy/bin/caddy"
+}
+
 # Prints the path of a Node of this major version: the system's, conda-forge's, or else npm's copy.
 node_of() {
   local platform candidate

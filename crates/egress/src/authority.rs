@@ -14,6 +14,8 @@ use toolyard_types::{Context, Host, Result, Secret};
 
 const MAX_CACHED_HOSTS: usize = 1000;
 
+/// The default one has no key, and serves an egress that only fetches.
+#[derive(Default)]
 pub struct Authority {
     key_file: PathBuf,
     configs: Mutex<HashMap<Host, Arc<ServerConfig>>>,

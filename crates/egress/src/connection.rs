@@ -61,7 +61,9 @@ pub(crate) async fn serve_transparent(shared: Arc<Shared>, stream: TcpStream) ->
     let address = stream.local_addr()?;
     let mut hosts = shared.names.lock().hosts_at(address.ip());
     // Localhost is never asked of our DNS. Its grant says which name the host's certificate will have.
-    let granted = shared.access.grants.all_hosts().find(|rule| rule.host.is_loopback() && rule.covers(&Endpoint { host: hosts[0].clone(), port: address.port() }));
+    let granted = shared.access.grants.all_hosts().find(|rule| {
+        rule.host.is_loopback() && rule.covers(&Endpoint { host: hosts[0].clone(), port: address.port() })
+    });
     hosts.splice(..0, granted.map(|rule| rule.host.clone()));
     serve(shared, Box::new(stream), Destination { hosts, port: address.port(), is_tls: false }).await
 }
@@ -152,8 +154,13 @@ async fn end_tls(
     let endpoint = destination.confirm(shared, handshake.client_hello().server_name())?;
     let config =
         shared.egress.authority.server_config(&endpoint.host).map_err(|error| shared.fail(&endpoint, &error))?;
-    *destination = Destination { hosts: vec![endpoint.host], port: endpoint.port, is_tls: true };
-    Ok(Box::new(handshake.into_stream(config).await?))
+    *destination = Destination { hosts: vec![endpoint.host.clone()], port: endpoint.port, is_tls: true };
+    let distrust = || {
+        io::Error::other(
+            "the tool broke off TLS with the sandbox; it cannot pin an authority of its own or show a client's certificate",
+        )
+    };
+    Ok(Box::new(handshake.into_stream(config).await.map_err(|_| shared.fail(&endpoint, &distrust()))?))
 }
 
 async fn connect_raw(shared: &Shared, endpoint: &Endpoint, is_tls: bool) -> io::Result<Box<dyn Stream>> {

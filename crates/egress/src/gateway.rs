@@ -20,7 +20,7 @@ const MAX_CONNECTIONS: usize = 512;
 
 /// Dropping it closes all of the worker's connections.
 pub struct Gateway {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     scrubber: Scrubber,
     _stop: DropGuard,
 }
@@ -85,10 +85,9 @@ impl Gateway {
         let is_raw = |name: &String| access.grants.secrets.get(name).is_some_and(|grant| grant.raw);
         let raw =
             access.values.iter().filter(|(name, _)| is_raw(name)).map(|(name, value)| (name.as_str(), value.expose()));
-        settings
-            .chain(raw)
-            .chain(placeholders.iter().map(|placeholder| (placeholder.name.as_str(), placeholder.text.as_str())))
-            .collect()
+        let stand_ins = placeholders.iter().map(|placeholder| (placeholder.name.as_str(), placeholder.text.as_str()));
+        let sent = access.sent.iter().map(|(name, value)| (name.as_str(), value.expose()));
+        settings.chain(raw).chain(stand_ins).chain(sent).collect()
     }
 
     /// The TCP ports on which it may allow something.
@@ -145,7 +144,7 @@ impl Gateway {
             let host = self.shared.names.lock().hosts_at(address.ip()).remove(0);
             self.shared.refuse(&Endpoint { host, port: address.port() }, Refusal::NotGranted);
         }
-        outcome.traffic = std::mem::take(&mut self.shared.traffic.lock());
+        outcome.traffic = self.shared.take_traffic();
         self.scrubber.outcome(outcome);
     }
 }
@@ -161,6 +160,10 @@ impl Shared {
         if !*self.is_in_call.borrow() {
             let _ = self.is_in_call.subscribe().wait_for(|is_in_call| *is_in_call).await;
         }
+    }
+
+    pub fn take_traffic(&self) -> Traffic {
+        std::mem::take(&mut self.traffic.lock())
     }
 
     pub fn reach(&self, endpoint: &Endpoint) {

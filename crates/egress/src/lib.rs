@@ -7,6 +7,7 @@ mod address;
 mod authority;
 mod connection;
 mod dial;
+mod fetch;
 mod gateway;
 mod http;
 mod names;

@@ -1,4 +1,4 @@
-//! The stand-ins that a worker gets for its secrets, and the spellings in which a value can turn up.
+//! The stand-ins that a worker gets for its secrets, and the forms that a value takes in a request.
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -59,22 +59,6 @@ pub(crate) fn in_url(value: &str) -> String {
 pub(crate) fn in_json(value: &str) -> String {
     let quoted = serde_json::Value::from(value).to_string();
     quoted[1..quoted.len() - 1].to_owned()
-}
-
-/// A value as it is, and as URLs and JSON escape it.
-pub(crate) fn spellings(value: &str) -> [String; 6] {
-    let in_url = in_url(value);
-    let like_javascript = [("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%2A", "*")];
-    let like_javascript =
-        like_javascript.iter().fold(in_url.clone(), |text, (escape, plain)| text.replace(escape, plain));
-    [
-        value.to_owned(),
-        in_json(value),
-        in_json(value).replace('/', "\\/"),
-        in_url.replace("%20", "+"),
-        like_javascript,
-        in_url,
-    ]
 }
 
 /// The characters that a value fixes in any base64 that holds it, at each alignment and in each alphabet.

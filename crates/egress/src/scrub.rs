@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 use toolyard_types::{Json, Outcome};
 
-use crate::placeholder::spellings;
 use crate::replace::Replacer;
 
 /// Replaces exact values with `[secret NAME]`, and leaves all else as it is.
@@ -15,7 +14,7 @@ pub struct Scrubber(Replacer);
 
 impl Scrubber {
     pub fn add(&mut self, name: &str, value: &str) {
-        spellings(value).iter().for_each(|spelling| self.0.add(spelling, format!("[secret {name}]"), true));
+        self.0.add(value, format!("[secret {name}]"), true);
     }
 
     pub fn text(&self, text: &mut String) {

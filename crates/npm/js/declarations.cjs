@@ -48,13 +48,7 @@ function declaredTool({ name, description, parameters, healthCheck }) {
 /** @param {Foreign} manifest */
 function declarationsOf(manifest) {
   const field = manifest.tpmjs ?? {};
-  const keywords = [manifest.keywords, field.tags].flat().filter(text);
   return {
-    package: {
-      description: text(manifest.description) ?? text(field.description),
-      category: text(field.category),
-      keywords: [...new Set(keywords)],
-    },
     env: envOf(field),
     tools: namedEntries(field.tools).map(declaredTool),
     /** The oldest form describes one tool, at the top level. */

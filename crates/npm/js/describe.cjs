@@ -9,6 +9,7 @@ const { looksLikeKey } = require("./env-watch.cjs");
 const { guarded } = require("./guard.cjs");
 const { openPackage } = require("./load.cjs");
 const { nameTools } = require("./naming.cjs");
+const { sampleOf } = require("./sample.cjs");
 const { messageOf } = require("./report.cjs");
 const { toJsonSchema } = require("./schema.cjs");
 
@@ -124,7 +125,8 @@ async function describe(request) {
     tools.push(description);
     described.push({ ...description, tool, validate, healthCheck: declared?.healthCheck });
   }
-  return { package: declarations.package, tools, problems };
+  const samples = new Map(tools.map((tool) => [tool.name, sampleOf(tool.inputSchema)]));
+  return { tools, samples, problems };
 }
 
 module.exports = { describe, described };

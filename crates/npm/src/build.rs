@@ -31,12 +31,13 @@ const MAX_NAME_BYTES: usize = 200;
 /// What is known of a version once it is built.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Build {
-    pub description: Option<String>,
     pub tools: Vec<Tool>,
     /// Exports that look like tools and cannot be used.
     pub problems: Vec<Problem>,
     /// The tools that answered a sample call.
     pub rehearsed: BTreeSet<String>,
+    /// For each tool, an input made up from its schema.
+    pub(crate) samples: BTreeMap<String, Value>,
     /// Why it runs from `node_modules`, which starts more slowly, if it does.
     pub unbundled_because: Option<String>,
     /// How a worker finds each tool.
@@ -74,14 +75,9 @@ struct Bundled {
 
 #[derive(Deserialize)]
 struct Description {
-    package: About,
+    samples: BTreeMap<String, Value>,
     tools: Vec<FoundTool>,
     problems: Vec<Problem>,
-}
-
-#[derive(Deserialize)]
-struct About {
-    description: Option<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -245,13 +241,12 @@ impl Builder<'_> {
         if tools.is_empty() {
             let causes: Vec<String> =
                 problems.iter().map(|problem| format!("{}: {}", problem.export, problem.message)).collect();
-            return Err(ErrorKind::Package
+            return Err(ErrorKind::NotFound
                 .error(format!("{} exports no tools", self.name))
                 .detail(causes.join("\n"))
                 .hint("a tool is an export with a description, an input schema and `execute`, or a function that returns one"));
         }
         Ok(Build {
-            description: description.package.description,
             tools,
             problems,
             rehearsed: rehearsal
@@ -260,6 +255,7 @@ impl Builder<'_> {
                 .filter(|(_, outcome)| outcome == "ok")
                 .map(|(name, _)| name)
                 .collect(),
+            samples: description.samples,
             unbundled_because,
             locators,
             has_code_cache: false,
@@ -279,7 +275,7 @@ fn difference(bundled: &Trial, plain: &Trial) -> Option<String> {
     plain.rehearsal.outcomes.keys().find(broke).map(|name| format!("{name} fails once bundled"))
 }
 
-fn is_usable_name(name: &str) -> bool {
+pub fn is_usable_name(name: &str) -> bool {
     let is_visible = name == name.trim() && !name.contains(char::is_control);
     (1..=MAX_NAME_BYTES).contains(&name.len()) && is_visible && !name.contains("::") && !name.starts_with(':')
 }

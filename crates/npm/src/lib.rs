@@ -5,6 +5,7 @@ mod cache;
 mod hosts;
 mod install;
 mod machine;
+mod manifest;
 mod node;
 mod pool;
 mod review;
@@ -17,10 +18,11 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use build::{Build, Problem};
+pub use build::{Build, Problem, is_usable_name};
 pub use hosts::MentionedHosts;
-pub use install::{Installed, LocalPackage, Recipe, Request};
+pub use install::{Installed, LocalPackage, Locked, NpmRegistry, Recipe, Request, check_name};
 pub use machine::Checkup;
+pub use manifest::{FieldFault, check_field, is_rich};
 pub use review::{Finding, Severity};
 pub use scaffold::scaffold;
 pub use settings::{NodeSettings, PoolSettings, SandboxSettings};
@@ -87,9 +89,18 @@ impl Npm {
         self.pool.keep_spares(&self.machine(progress).await?).await
     }
 
+    /// How many workers wait for a call.
+    pub fn idle_workers(&self) -> usize {
+        self.pool.resident_count()
+    }
+
+    pub fn stop_idle_workers(&self) {
+        self.pool.retire(|_| true);
+    }
+
     /// Stops a version's idle workers and frees its disk space. It is rebuilt if anyone calls it again.
     pub fn discard(&self, version: &ContentHash) {
-        self.pool.retire(version);
+        self.pool.retire(|tenant| tenant.version == *version);
         self.cache.discard(version);
     }
 }

@@ -88,12 +88,17 @@ impl Pool {
         Turn { _permits: permits }
     }
 
-    /// The tenant's last used worker. Those that hold other grants are stopped.
+    /// The tenant's last used worker with this access. Those whose grants have since changed are stopped.
     pub fn take_resident(&self, tenant: &Tenant, access: &Arc<Access>) -> Option<Worker> {
         let mut state = self.state.lock();
         let residents = state.residents.get_mut(tenant)?;
-        residents.retain(|resident| Arc::ptr_eq(&resident.access, access) || resident.access == *access);
-        std::iter::from_fn(|| residents.pop()).map(|resident| resident.worker).find(Worker::is_ready)
+        let is_same = |held: &Arc<Access>| Arc::ptr_eq(held, access) || held == access;
+        let is_outdated = |held: &Access| {
+            held.collection == access.collection && (held.grants != access.grants || held.values != access.values)
+        };
+        residents.retain(|resident| is_same(&resident.access) || !is_outdated(&resident.access));
+        let next = || Some(residents.remove(residents.iter().rposition(|resident| is_same(&resident.access))?).worker);
+        std::iter::from_fn(next).find(Worker::is_ready)
     }
 
     /// A worker that has run nothing, sees `paths` and has `access`.
@@ -126,8 +131,12 @@ impl Pool {
         }
     }
 
-    pub fn retire(&self, version: &ContentHash) {
-        self.state.lock().residents.retain(|tenant, _| tenant.version != *version);
+    pub fn retire(&self, which: impl Fn(&Tenant) -> bool) {
+        self.state.lock().residents.retain(|tenant, _| !which(tenant));
+    }
+
+    pub fn resident_count(&self) -> usize {
+        self.state.lock().residents.values().map(Vec::len).sum()
     }
 
     /// Stops the idle workers of an earlier machine, whose files have gone.

@@ -78,6 +78,10 @@ impl Source for NpmSource {
         pool.put_back(tenant, call.access, worker);
         outcome
     }
+
+    fn release(&self, caller: &str) {
+        self.npm.pool.retire(|tenant| tenant.version == self.version && tenant.caller == caller);
+    }
 }
 
 impl NpmSource {

@@ -6,13 +6,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolyard_egress::NetworkSettings;
 use toolyard_npm::{Config, Npm};
 use toolyard_sandbox::Sandbox;
 use toolyard_store::Location;
 use toolyard_types::{Context, ErrorKind, Result, Secret};
 
-use crate::secrets::KEY_VARIABLE;
-use crate::{KeyPlace, Settings};
+use crate::Settings;
+use crate::secrets::{KEY_VARIABLE, KeyPlace};
 
 pub struct Home {
     /// Canonical.
@@ -63,10 +64,15 @@ impl Home {
         in_users_home.unwrap_or_else(|| self.folder.join(path))
     }
 
+    pub(crate) fn network(&self) -> NetworkSettings {
+        let ca_files = self.settings.network.ca_files.iter().map(|file| self.locate(file)).collect();
+        NetworkSettings { ca_files, ..self.settings.network.clone() }
+    }
+
     pub fn npm(&self) -> Result<Arc<Npm>> {
-        let Settings { limits, mut network, mut node, pool, sandbox, .. } = self.settings.clone();
+        let (Settings { limits, mut node, pool, sandbox, .. }, network) = (self.settings.clone(), self.network());
         node.path = node.path.map(|path| self.locate(&path));
-        network.ca_files.iter_mut().for_each(|file| *file = self.locate(file));
+
         let (cache, launcher) = (self.cache.clone(), self.launcher.clone());
         Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, network, node, pool, sandbox })
     }

@@ -1,70 +1,80 @@
-//! The call path and the catalogue. Every front end comes through here.
+//! The call path, the catalogue and the accounts. Every front end comes through here.
 
+pub mod accounts;
+pub mod approvals;
 mod call;
-mod catalogue;
-mod grants;
+mod caller;
+pub mod catalogue;
+pub mod collections;
+mod fresh;
+pub mod grants;
+pub mod health;
 mod home;
 mod install;
-mod recorder;
+pub mod jobs;
+pub mod records;
 mod resolve;
-mod secrets;
+pub mod secrets;
 mod settings;
 
 use std::sync::Arc;
 
-pub use call::Reply;
-pub use catalogue::{Entry, Listing};
-pub use grants::{Evidence, GrantChange, Suggestion};
+pub use call::{CallRequest, Reply};
+pub use caller::Caller;
+use fresh::Fresh;
 pub use home::Home;
-pub use secrets::{DotEnv, KeyPlace, MAX_DOTENV_BYTES, MAX_SECRET_BYTES, SecretSummary, check_variable_name};
-pub use settings::Settings;
+pub use install::{Published, RemoteSpec};
+pub use settings::{RateSettings, ServerSettings, Settings};
+use tokio::sync::Notify;
+use toolyard_egress::{Authority, Egress};
 use toolyard_npm::Npm;
-use toolyard_store::{OWNER_ID, Store};
-use toolyard_types::Result;
+use toolyard_store::Store;
+use toolyard_types::{ContentHash, Result};
 
 pub struct Registry {
     settings: Settings,
-    key_place: KeyPlace,
+    key_place: secrets::KeyPlace,
     store: Arc<Store>,
     npm: Arc<Npm>,
-    resolved: resolve::Cache,
-    recorder: recorder::Recorder,
-}
-
-/// Who is asking.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub user: String,
-    /// May install packages from the npm registry.
-    pub may_install: bool,
-    /// May name this machine's own paths.
-    pub is_admin: bool,
-}
-
-impl Caller {
-    /// The home's owner, at the local command line.
-    pub fn owner() -> Self {
-        Self { user: OWNER_ID.into(), may_install: true, is_admin: true }
-    }
+    /// For the requests that Toolyard makes itself.
+    egress: Arc<Egress>,
+    callers: Fresh<ContentHash, Arc<Caller>>,
+    viewers: Fresh<String, Arc<caller::Viewer>>,
+    resolved: Fresh<resolve::Key, Arc<resolve::Resolved>>,
+    finder: catalogue::Finder,
+    recorder: records::Recorder,
+    job_queued: Notify,
 }
 
 impl Registry {
     /// `npm` is made apart, so that a worker can boot while the database opens.
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
-        let recorder = recorder::Recorder::start(store.clone(), home.settings.runs.keep);
         Ok(Self {
             settings: home.settings.clone(),
             key_place: home.key_place.clone(),
+            egress: Egress::new(home.network(), Authority::default()),
+            callers: Fresh::default(),
+            viewers: Fresh::default(),
+            resolved: Fresh::default(),
+            finder: catalogue::Finder::new(home.folder.join("index")),
+            recorder: records::Recorder::start(store.clone(), home.settings.runs.keep),
+            job_queued: Notify::new(),
             store,
             npm,
-            resolved: resolve::Cache::default(),
-            recorder,
         })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub fn npm(&self) -> &Npm {
+        &self.npm
     }
 
     /// Writes the run records that are still waiting.

@@ -1,22 +1,27 @@
 //! `toolyard.toml`.
 
 use std::io::ErrorKind::NotFound;
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use toolyard_npm::{NodeSettings, PoolSettings, SandboxSettings};
 use toolyard_types::{Context, ErrorKind, Limits, Result, text};
+use url::Url;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub limits: Limits,
+    pub mail: MailSettings,
     pub network: toolyard_egress::NetworkSettings,
     pub node: NodeSettings,
     pub pool: PoolSettings,
     pub runs: RunSettings,
     pub sandbox: SandboxSettings,
+    pub server: ServerSettings,
+    pub sync: SyncSettings,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -29,6 +34,71 @@ pub struct RunSettings {
 impl Default for RunSettings {
     fn default() -> Self {
         Self { keep: Duration::from_secs(30 * 24 * 60 * 60) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MailSettings {
+    /// `smtps://USER:PASSWORD@HOST`, or `smtp://HOST:587?tls=required`.
+    pub url: Option<String>,
+    pub from: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    /// Where others reach this server.
+    pub public_url: Option<Url>,
+    /// Networks whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<ipnet::IpNet>,
+    pub sign_up: bool,
+    /// Anyone may search the public sources, with no key.
+    pub public_listing: bool,
+    pub rate: RateSettings,
+}
+
+/// Requests a minute.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RateSettings {
+    pub key: NonZeroU32,
+    pub address: NonZeroU32,
+    /// From one address, with no key or a wrong one.
+    pub anonymous: NonZeroU32,
+    /// That check a password or send mail: from one address, and about one account.
+    pub sign_in: NonZeroU32,
+}
+
+impl Default for RateSettings {
+    fn default() -> Self {
+        let [key, address, anonymous, sign_in] =
+            [3_000_000, 6_000_000, 1200, 20].map(|rate| NonZeroU32::MIN.saturating_add(rate - 1));
+        Self { key, address, anonymous, sign_in }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SyncSettings {
+    /// Unset, a server never syncs by itself.
+    #[serde(with = "humantime_serde")]
+    pub every: Option<Duration>,
+    pub keywords: Vec<String>,
+    /// The folder that has a CouchDB-style `_changes`.
+    pub changes_url: Option<Url>,
+    /// The folder that has `point/last-month/<package>`.
+    pub downloads_url: Option<Url>,
+}
+
+impl Default for SyncSettings {
+    fn default() -> Self {
+        Self {
+            every: None,
+            keywords: ["tpmjs", "tpmjs-tool", "tpm-tool"].map(String::from).into(),
+            changes_url: None,
+            downloads_url: None,
+        }
     }
 }
 

@@ -1,7 +1,9 @@
-//! Validates a tool's input against its JSON Schema.
+//! Validates a tool's input against its JSON Schema, and compares two versions of tools.
 
 mod defaults;
+mod diff;
 
+pub use diff::{Change, diff};
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Result, text};
 

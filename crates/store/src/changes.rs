@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{DatabaseTransaction, DbErr, EntityTrait, TransactionTrait};
+use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, TransactionTrait};
 use toolyard_types::{Context, Result};
 
 use crate::connect::private_file;
+use crate::rows::upsert;
 use crate::tables::change_counter::{Column, Entity};
+use crate::tables::touched;
 use crate::{Location, Store};
 
 /// Covers a writer that died between its commit and its stamp.
@@ -56,6 +58,17 @@ impl Store {
         Ok(count)
     }
 
+    /// Tells this database from any other, so that nothing derived from one is used with another.
+    pub async fn identity(&self) -> Result<String> {
+        Ok(self.one(Entity::find()).await?.map(|row| row.id).unwrap_or_default())
+    }
+
+    /// The sources that have changed or gone since that count.
+    pub async fn sources_touched_after(&self, change_count: i64) -> Result<Vec<String>> {
+        let rows = self.all(touched::Entity::find().filter(touched::Column::ChangeCount.gt(change_count))).await?;
+        Ok(rows.into_iter().map(|row| row.source_id).collect())
+    }
+
     /// Starts a change. Counting it first takes the write lock, so changes run one at a time.
     pub(crate) async fn begin_change(&self) -> Result<DatabaseTransaction, DbErr> {
         let transaction = self.database.begin().await?;
@@ -71,4 +84,9 @@ impl Store {
         }
         Ok(())
     }
+}
+
+pub(crate) async fn touch(change: &DatabaseTransaction, source_id: &str) -> Result<(), DbErr> {
+    let change_count = Entity::find().one(change).await?.map_or(0, |row| row.count);
+    upsert(change, touched::Model { source_id: source_id.to_owned(), change_count }).await
 }

@@ -1,38 +1,66 @@
-//! Grants, for each user and source.
+//! Grants, for each holder and source.
 
-use sea_orm::{ConnectionTrait, DbErr, EntityTrait, IntoActiveModel};
-use toolyard_types::{Context, Grants, Result};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use toolyard_types::{Context, Result};
 
-use crate::columns::{from_json, to_json};
-use crate::tables::grant::{Entity, Model};
-use crate::{Store, StoredSource};
+use crate::rows::{upsert, written};
+use crate::tables::grant::{Column, Entity};
+use crate::{Packed, Store, StoredGrants};
 
-impl Store {
-    pub async fn grants(&self, user: &str, source: &StoredSource) -> Result<Grants> {
-        read(&self.database, user, source).await.cannot("read the grants")
+/// A user, or one of a user's or team's collections.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GrantHolder {
+    pub owner: String,
+    /// Empty for a user's own grants.
+    pub collection: String,
+}
+
+impl GrantHolder {
+    pub fn user(id: &str) -> Self {
+        Self { owner: id.to_owned(), collection: String::new() }
     }
 
-    /// Applies `change` with no other change in between. If it fails, nothing changes.
-    pub async fn change_grants(
-        &self,
-        user: &str,
-        source: &StoredSource,
-        change: impl FnOnce(&mut Grants) -> Result<()>,
-    ) -> Result<Grants> {
-        let transaction = self.begin_change().await.cannot("store the grants")?;
-        let mut grants = read(&transaction, user, source).await.cannot("read the grants")?;
-        change(&mut grants)?;
-        let write = async {
-            Entity::delete_by_id((user.to_owned(), source.id.clone())).exec(&transaction).await?;
-            let row = Model { owner_id: user.to_owned(), source_id: source.id.clone(), grants: to_json(&grants)? };
-            Entity::insert(row.into_active_model()).exec_without_returning(&transaction).await?;
-            self.commit_change(transaction).await
-        };
-        write.await.cannot("store the grants").map(|()| grants)
+    fn key(&self, source_id: &str) -> (String, String, String) {
+        (self.owner.clone(), self.collection.clone(), source_id.to_owned())
     }
 }
 
-async fn read(database: &impl ConnectionTrait, user: &str, source: &StoredSource) -> Result<Grants, DbErr> {
-    let row = Entity::find_by_id((user.to_owned(), source.id.clone())).one(database).await?;
-    row.map_or(Ok(Grants::default()), |row| from_json(&row.grants))
+impl Store {
+    pub async fn grants(&self, holder: &GrantHolder, source_id: &str) -> Result<Option<StoredGrants>> {
+        self.one(Entity::find_by_id(holder.key(source_id))).await
+    }
+
+    /// An owner's own grants, and those of the owner's collections.
+    pub async fn all_grants(&self, owner: &str) -> Result<Vec<StoredGrants>> {
+        self.all(Entity::find().filter(Column::OwnerId.eq(owner))).await
+    }
+
+    /// Applies `change` with no other change in between. If it fails, nothing changes. Grants that
+    /// are new start empty, with no version.
+    pub async fn change_grants(
+        &self,
+        holder: &GrantHolder,
+        source_id: &str,
+        change: impl FnOnce(&mut StoredGrants) -> Result<()>,
+    ) -> Result<StoredGrants> {
+        let transaction = self.begin_change().await.cannot("store the grants")?;
+        let stored = Entity::find_by_id(holder.key(source_id)).one(&transaction).await.cannot("read the grants")?;
+        let (owner_id, collection_id, source_id) = holder.key(source_id);
+        let mut row = stored.unwrap_or(StoredGrants {
+            owner_id,
+            collection_id,
+            source_id,
+            version_hash: String::new(),
+            grants: Packed::default(),
+        });
+        change(&mut row)?;
+        let write = async {
+            match row.grants.is_empty() {
+                true => _ = Entity::delete_by_id(holder.key(&row.source_id)).exec(&transaction).await?,
+                false => upsert(&transaction, row.clone()).await?,
+            }
+            self.commit_change(transaction).await
+        };
+        written(write.await, "the grant").map(|()| row)
+    }
 }

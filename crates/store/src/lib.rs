@@ -1,26 +1,52 @@
 //! Tables and migrations, on SQLite or PostgreSQL. Each query is written once, for both.
 
+mod approvals;
 mod blobs;
 mod changes;
+mod collections;
 mod columns;
 mod connect;
 mod grants;
+mod health;
+mod jobs;
 mod migrations;
+mod notes;
+mod quotas;
+mod rows;
 mod runs;
 mod secrets;
 mod sources;
 mod tables;
+mod tokens;
+mod usage;
 mod users;
 mod versions;
 
+pub use columns::Packed;
 pub use connect::Location;
+pub use grants::GrantHolder;
+pub use health::Verdict;
+pub use quotas::{Period, QuotaRule};
+pub use rows::Window;
 pub use runs::{Run, RunFilter, RunHosts};
 use sea_orm::DatabaseConnection;
 pub use secrets::SealedSecret;
 pub use sources::{SourceIdentity, SourceKind, StoredSource};
+pub use tables::approval::Model as StoredApproval;
+pub use tables::collection::Model as StoredCollection;
+pub use tables::collection_tool::Model as CollectionTool;
+pub use tables::grant::Model as StoredGrants;
+pub use tables::job::Model as StoredJob;
+pub use tables::member::Model as Member;
+pub use tables::quota::Model as StoredQuota;
+pub use tables::run_file::Model as RunFile;
+pub use tables::token::Model as Token;
+pub use tables::user::Model as User;
+pub use tokens::{Purpose, Terms};
 use tokio::sync::OnceCell;
-pub use users::OWNER_ID;
-pub use versions::{Acceptance, NewVersion, StoredTool, StoredVersion};
+pub use usage::{Tally, UsageColumn, UsageOf};
+pub use users::{CATALOGUE_ID, OWNER_ID};
+pub use versions::{Acceptance, BlobsByName, Executor, NewTool, NewVersion, StoredTool, StoredVersion};
 
 pub struct Store {
     location: Location,
@@ -33,4 +59,11 @@ pub struct Store {
 /// An id that sorts by the time it was made.
 pub fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
+}
+
+/// The least id that can be made at `time`.
+fn first_id_at(time: chrono::DateTime<chrono::Utc>) -> String {
+    uuid::Builder::from_unix_timestamp_millis(time.timestamp_millis().max(0).cast_unsigned(), &[0; 10])
+        .into_uuid()
+        .to_string()
 }

@@ -1,16 +1,17 @@
 //! Secrets, as ciphertext.
 
 use chrono::{DateTime, Utc};
-use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use toolyard_types::{Context, Result};
 
 use crate::Store;
+use crate::rows::upsert;
 use crate::tables::secret::{Column, Entity, Model};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SealedSecret {
     pub owner: String,
+    /// `NAME`, or `NAME@<id>` for one that is a collection's alone.
     pub name: String,
     /// Says which key sealed it, and nothing of that key.
     pub key_id: String,
@@ -40,29 +41,14 @@ impl Store {
         let transaction = self.begin_change().await.cannot("store secrets")?;
         let stored = Entity::find().all(&transaction).await.cannot("read the secrets")?;
         let changed = change(stored.into_iter().map(Into::into).collect())?;
-        for secret in &changed {
-            put(&transaction, secret.clone()).await.cannot("store secrets")?;
+        for SealedSecret { owner: owner_id, name, key_id, sealed, updated_at } in changed.iter().cloned() {
+            upsert(&transaction, Model { owner_id, name, key_id, sealed, updated_at }).await.cannot("store secrets")?;
         }
         self.commit_change(transaction).await.cannot("store secrets").map(|()| changed.len())
     }
 
     /// Whether it was there.
     pub async fn remove_secret(&self, owner: &str, name: &str) -> Result<bool> {
-        let remove = async {
-            let change = self.begin_change().await?;
-            let removed = Entity::delete_by_id((owner.to_owned(), name.to_owned())).exec(&change).await?;
-            self.commit_change(change).await.map(|()| removed.rows_affected > 0)
-        };
-        remove.await.cannot("remove a secret")
+        self.delete(Entity::delete_many().filter(Column::OwnerId.eq(owner)).filter(Column::Name.eq(name))).await
     }
-}
-
-async fn put(
-    change: &DatabaseTransaction,
-    SealedSecret { owner, name, key_id, sealed, updated_at }: SealedSecret,
-) -> Result<(), DbErr> {
-    let mut replace = OnConflict::columns([Column::OwnerId, Column::Name]);
-    replace.update_columns([Column::KeyId, Column::Sealed, Column::UpdatedAt]);
-    let row = Model { owner_id: owner, name, key_id, sealed, updated_at }.into_active_model();
-    Entity::insert(row).on_conflict(replace).exec_without_returning(change).await.map(drop)
 }

@@ -1,24 +1,26 @@
 //! Sources: their identity, and which of them a name means.
 
-use sea_orm::sea_query::Expr;
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
-    QueryOrder,
-};
+use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::{ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use toolyard_types::{ContentHash, Context, Result};
 
+use crate::changes::touch;
+use crate::rows::upsert;
 use crate::tables::source::{Column, Entity, Model};
-use crate::{Acceptance, Store, new_id, versions};
+use crate::{Acceptance, CATALOGUE_ID, Store, new_id, versions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceKind {
     Npm,
+    /// A package that a remote executor runs.
+    Executor,
 }
 
 impl SourceKind {
     fn as_str(self) -> &'static str {
         match self {
             Self::Npm => "npm",
+            Self::Executor => "executor",
         }
     }
 }
@@ -40,13 +42,25 @@ pub struct StoredSource {
     pub holds_name: bool,
     /// The version that an id without one means.
     pub accepted: ContentHash,
+    /// Every user of this home can find and run it.
+    pub is_public: bool,
+    /// From npm, in the last month.
+    pub downloads: i64,
 }
 
 impl From<Model> for StoredSource {
     fn from(row: Model) -> Self {
-        let identity =
-            SourceIdentity { owner: row.owner_id, kind: SourceKind::Npm, origin: row.origin, name: row.name };
-        Self { id: row.id, identity, holds_name: row.holds_name, accepted: ContentHash::from_stored(row.accepted_hash) }
+        let kind = if row.kind == SourceKind::Executor.as_str() { SourceKind::Executor } else { SourceKind::Npm };
+        let identity = SourceIdentity { owner: row.owner_id, kind, origin: row.origin, name: row.name };
+        let accepted = ContentHash::from_stored(row.accepted_hash);
+        Self {
+            id: row.id,
+            identity,
+            holds_name: row.holds_name,
+            accepted,
+            is_public: row.is_public,
+            downloads: row.downloads,
+        }
     }
 }
 
@@ -55,8 +69,62 @@ impl Store {
         self.sources_where(Condition::all().add(Column::OwnerId.eq(owner))).await
     }
 
-    pub async fn source_named(&self, owner: &str, name: &str) -> Result<Option<StoredSource>> {
-        Ok(self.sources_where(named(owner, name).add(Column::HoldsName.eq(true))).await?.pop())
+    pub async fn source(&self, id: &str) -> Result<Option<StoredSource>> {
+        Ok(self.one(Entity::find_by_id(id)).await?.map(Into::into))
+    }
+
+    pub async fn sources_with_ids(&self, ids: &[String]) -> Result<Vec<StoredSource>> {
+        self.sources_where(Condition::all().add(Column::Id.is_in(ids))).await
+    }
+
+    /// Those of these owners and the public ones, by name. With `names`, only those that hold one of them.
+    pub async fn visible_sources(&self, owners: &[String], names: Option<&[&str]>) -> Result<Vec<StoredSource>> {
+        let holding = names.map(|names| Column::HoldsName.eq(true).and(Column::Name.is_in(names.iter().copied())));
+        let rows = self
+            .all(
+                Entity::find()
+                    .filter(visible(owners).add_option(holding))
+                    .order_by_asc(Column::Name)
+                    .order_by_asc(Column::Id),
+            )
+            .await?;
+        Ok(rows.into_iter().map(Into::into).collect())
+    }
+
+    /// The names that more than one of those sources holds.
+    pub async fn contested_names(&self, owners: &[String]) -> Result<Vec<String>> {
+        let names =
+            Entity::find().filter(visible(owners).add(Column::HoldsName.eq(true))).select_only().column(Column::Name);
+        names
+            .group_by(Column::Name)
+            .having(Expr::col(Column::Id).count().gt(1))
+            .into_tuple()
+            .all(&self.database)
+            .await
+            .cannot("read the sources")
+    }
+
+    /// Changes whether it is public, its downloads, or the version that it means.
+    pub async fn change_source(&self, id: &str, change: impl FnOnce(&mut StoredSource)) -> Result<()> {
+        let write = async {
+            let transaction = self.begin_change().await?;
+            let Some(row) = Entity::find_by_id(id).one(&transaction).await? else { return Ok(()) };
+            let mut source = StoredSource::from(row.clone());
+            change(&mut source);
+            let changed = Model {
+                is_public: source.is_public,
+                downloads: source.downloads,
+                accepted_hash: source.accepted.to_string(),
+                ..row.clone()
+            };
+            if changed == row {
+                return Ok(());
+            }
+            upsert(&transaction, changed).await?;
+            touch(&transaction, id).await?;
+            self.commit_change(transaction).await
+        };
+        write.await.cannot("store the source")
     }
 
     /// All of the owner's sources of this name, oldest first.
@@ -78,7 +146,8 @@ impl Store {
     pub async fn remove_source(&self, source: &StoredSource) -> Result<Vec<ContentHash>> {
         let remove = async {
             let change = self.begin_change().await?;
-            let unused = versions::remove_except(&change, &source.id, &[]).await?;
+            let unused = versions::remove(&change, &source.id, Condition::all()).await?;
+            touch(&change, &source.id).await?;
             Entity::delete_by_id(&source.id).exec(&change).await?;
             // The name goes back to the namesake that was added last.
             let added = named(&source.identity.owner, &source.identity.name).add(Column::WasAdded.eq(true));
@@ -89,7 +158,8 @@ impl Store {
                 .one(&change)
                 .await?;
             if let Some(heir) = heir.filter(|_| source.holds_name) {
-                Model { holds_name: true, ..heir }.into_active_model().reset_all().update(&change).await?;
+                touch(&change, &heir.id).await?;
+                upsert(&change, Model { holds_name: true, ..heir }).await?;
             }
             self.commit_change(change).await.map(|()| unused)
         };
@@ -114,6 +184,8 @@ pub(crate) async fn settle(
         name: identity.name.clone(),
         holds_name: false,
         was_added: false,
+        is_public: identity.owner == CATALOGUE_ID,
+        downloads: 0,
         accepted_hash: version.to_string(),
         created_at: chrono::Utc::now(),
     });
@@ -123,13 +195,20 @@ pub(crate) async fn settle(
         Acceptance::Added => {
             let others = Entity::update_many().filter(named(&identity.owner, &identity.name));
             others.col_expr(Column::HoldsName, Expr::value(false)).exec(change).await?;
+            for holder in namesakes.iter().filter(|namesake| namesake.holds_name) {
+                touch(change, &holder.id).await?;
+            }
             (row.holds_name, row.was_added, row.accepted_hash) = (true, true, version.to_string());
         }
         Acceptance::Edited if !row.was_added => row.accepted_hash = version.to_string(),
         Acceptance::Edited | Acceptance::Tried => {}
     }
-    let row = row.into_active_model().reset_all();
-    Ok(if existing.is_some() { row.update(change).await? } else { row.insert(change).await? }.into())
+    touch(change, &row.id).await?;
+    upsert(change, row.clone()).await.map(|()| row.into())
+}
+
+fn visible(owners: &[String]) -> Condition {
+    Condition::all().add(Column::OwnerId.is_in(owners).or(Column::IsPublic.eq(true)))
 }
 
 fn named(owner: &str, name: &str) -> Condition {

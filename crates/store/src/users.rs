@@ -1,24 +1,80 @@
-//! Users.
+//! Users, teams and who is in them.
 
-use sea_orm::{EntityTrait, IntoActiveModel};
-use toolyard_types::{Context, Result};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use toolyard_types::Result;
 
-use crate::tables::user;
-use crate::{Store, new_id};
+use crate::tables::member;
+use crate::tables::user::{Column, Entity};
+use crate::{Member, Store, User, Window, new_id};
 
 /// The user that the local command line acts as. The first migration makes it.
 pub const OWNER_ID: &str = "owner";
+/// The team, of no members, that owns what `sync` finds.
+pub const CATALOGUE_ID: &str = "catalogue";
+
+impl User {
+    /// One who cannot sign in yet.
+    pub fn named(name: &str) -> Self {
+        let (id, name, created_at) = (new_id(), name.to_owned(), chrono::Utc::now());
+        Self { id, name, email: None, is_verified: false, password: None, is_admin: false, is_team: false, created_at }
+    }
+}
 
 impl Store {
-    /// Returns the new user's id.
-    pub async fn add_user(&self, name: &str) -> Result<String> {
-        let row = user::Model { id: new_id(), name: name.to_owned(), created_at: chrono::Utc::now() };
-        let id = row.id.clone();
-        let add = async {
-            let change = self.begin_change().await?;
-            user::Entity::insert(row.into_active_model()).exec_without_returning(&change).await?;
-            self.commit_change(change).await
-        };
-        add.await.cannot(format_args!("add the user {name}")).map(|()| id)
+    pub async fn add_user(&self, user: User) -> Result<User> {
+        self.put(user.clone(), "that name or email address").await.map(|()| user)
+    }
+
+    pub async fn change_user(&self, id: &str, change: impl FnOnce(&mut User) -> Result<()>) -> Result<User> {
+        self.amend(Entity::find_by_id(id), "that name or email address", change).await
+    }
+
+    /// With all that the user owns.
+    pub async fn remove_user(&self, id: &str) -> Result<()> {
+        self.delete(Entity::delete_many().filter(Column::Id.eq(id))).await.map(drop)
+    }
+
+    pub async fn user(&self, id: &str) -> Result<Option<User>> {
+        self.one(Entity::find_by_id(id)).await
+    }
+
+    pub async fn user_called(&self, name_or_email: &str) -> Result<Option<User>> {
+        let column = if name_or_email.contains('@') { Column::Email } else { Column::Name };
+        self.one(Entity::find().filter(column.eq(name_or_email.trim().to_lowercase()))).await
+    }
+
+    /// People or teams, by name.
+    pub async fn users(&self, is_team: bool, window: Window) -> Result<Vec<User>> {
+        self.all(
+            window.of(Entity::find()
+                .filter(Column::IsTeam.eq(is_team))
+                .filter(Column::Id.ne(CATALOGUE_ID))
+                .order_by_asc(Column::Name)),
+        )
+        .await
+    }
+
+    pub async fn members(&self, team: &str) -> Result<Vec<Member>> {
+        self.all(member::Entity::find().filter(member::Column::OwnerId.eq(team)).order_by_asc(member::Column::UserId))
+            .await
+    }
+
+    /// The oldest team first.
+    pub async fn memberships(&self, user: &str) -> Result<Vec<Member>> {
+        self.all(member::Entity::find().filter(member::Column::UserId.eq(user)).order_by_asc(member::Column::OwnerId))
+            .await
+    }
+
+    pub async fn put_member(&self, member: Member) -> Result<()> {
+        self.put(member, "the member").await
+    }
+
+    pub async fn remove_member(&self, team: &str, user: &str) -> Result<bool> {
+        self.delete(
+            member::Entity::delete_many()
+                .filter(member::Column::OwnerId.eq(team))
+                .filter(member::Column::UserId.eq(user)),
+        )
+        .await
     }
 }

@@ -2,70 +2,121 @@
 
 use std::collections::BTreeMap;
 
-use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
-use toolyard_types::{ContentHash, Context, Health, Result, Tool};
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use sea_orm::{
+    ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+};
+use serde::{Deserialize, Serialize};
+use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Result, Tool};
 
-use crate::columns::{from_json, storable, to_json};
-use crate::tables::{tool, version};
-use crate::{SourceIdentity, Store, StoredSource, blobs, new_id, sources};
+use crate::changes::touch;
+use crate::columns::storable;
+use crate::rows::{upsert, written};
+use crate::tables::version::{Column, Entity, Model};
+use crate::tables::{grant, health_check, tool};
+use crate::{Packed, SourceIdentity, Store, StoredSource, Verdict, blobs, new_id, sources};
 
 /// Keeps a statement under both databases' limits on parameters.
-const TOOLS_PER_INSERT: usize = 500;
+const ROWS_PER_STATEMENT: usize = 500;
+
+pub type BlobsByName = BTreeMap<String, ContentHash>;
 
 /// How a version came to be installed, which decides whether its source moves to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Acceptance {
-    /// The user added it. The source moves to it, and takes the name from any namesake.
+    /// It was added. The source moves to it, and takes the name from any namesake.
     Added,
-    /// The user ran a folder as it is now. The source follows, unless it was ever added.
+    /// The user ran a folder as it is now. The source follows, unless it was ever added. Such a
+    /// version is a draft, and goes when the next one comes.
     Edited,
-    /// The user ran it. Only a source's first version is accepted this way.
+    /// Only a source's first version is accepted this way.
     Tried,
+}
+
+/// A remote executor that runs the tools.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Executor {
+    pub url: String,
+    /// The name of the stored secret that is its bearer token.
+    pub secret: Option<String>,
+    /// An admin named it, so its address need not be public.
+    pub may_be_private: bool,
 }
 
 pub struct NewVersion {
     pub hash: ContentHash,
     pub label: String,
-    pub description: Option<String>,
-    /// Of a local package's files. A source keeps only its accepted and its newest such version.
+    pub about: About,
+    pub executor: Option<Executor>,
+    /// Of a local package's files.
     pub fingerprint: Option<ContentHash>,
     /// What the version is rebuilt from, by name.
     pub files: BTreeMap<String, Vec<u8>>,
     pub warnings: Vec<String>,
-    pub tools: Vec<StoredTool>,
+    pub tools: Vec<NewTool>,
+    /// Refuse it if the source has ever had this label.
+    pub needs_new_label: bool,
+}
+
+#[derive(Clone)]
+pub struct NewTool {
+    pub tool: Tool,
+    pub declared: Declared,
+    pub verdict: Verdict,
 }
 
 #[derive(Clone, Debug)]
 pub struct StoredVersion {
     pub id: String,
+    pub owner: String,
+    pub source_id: String,
     pub hash: ContentHash,
     pub label: String,
-    pub description: Option<String>,
+    pub about: About,
+    pub executor: Option<Executor>,
     pub fingerprint: Option<ContentHash>,
-    /// Each file's blob.
-    pub files: BTreeMap<String, ContentHash>,
+    pub is_draft: bool,
+    /// Its publisher's message.
+    pub deprecated: Option<String>,
+    pub is_withdrawn: bool,
+    pub files: BlobsByName,
     pub warnings: Vec<String>,
+    pub created_at: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredTool {
+    pub id: String,
+    pub version_id: String,
     pub tool: Tool,
-    pub health: Health,
+    pub declared: Declared,
+    pub verdict: Verdict,
+    pub next_check_at: DateTime<Utc>,
 }
 
-impl TryFrom<version::Model> for StoredVersion {
-    type Error = DbErr;
-
-    fn try_from(row: version::Model) -> Result<Self, DbErr> {
-        Ok(Self {
-            id: row.id,
-            hash: ContentHash::from_stored(row.hash),
-            label: row.label,
-            description: row.description,
-            fingerprint: row.fingerprint.map(ContentHash::from_stored),
-            files: from_json(&row.files)?,
-            warnings: from_json(&row.warnings)?,
-        })
+impl From<Model> for StoredVersion {
+    fn from(row: Model) -> Self {
+        let Model { id, owner_id: owner, source_id, label, is_draft, deprecated, is_withdrawn, created_at, .. } = row;
+        let (hash, fingerprint) = (ContentHash::from_stored(row.hash), row.fingerprint.map(ContentHash::from_stored));
+        let (about, executor, files, warnings) = (row.about.0, row.executor.0, row.files.0, row.warnings.0);
+        Self {
+            id,
+            owner,
+            source_id,
+            hash,
+            label,
+            about,
+            executor,
+            fingerprint,
+            is_draft,
+            deprecated,
+            is_withdrawn,
+            files,
+            warnings,
+            created_at,
+        }
     }
 }
 
@@ -77,22 +128,29 @@ impl Store {
         new: NewVersion,
         acceptance: Acceptance,
     ) -> Result<(StoredSource, StoredVersion, Vec<ContentHash>)> {
+        let label = new.label.clone();
         let add = async {
             let change = self.begin_change().await?;
             let source = sources::settle(&change, identity, &new.hash, acceptance).await?;
-            let mut unused = Vec::new();
-            if new.fingerprint.is_some() {
-                unused = remove_except(&change, &source.id, &[&source.accepted, &new.hash]).await?;
+            if new.needs_new_label
+                && of_source(&source.id).filter(Column::Label.eq(&new.label)).one(&change).await?.is_some()
+            {
+                return Ok(None);
             }
-            let known = of_source(&source.id).filter(version::Column::Hash.eq(new.hash.as_str())).one(&change).await?;
-            let row = match known {
-                Some(row) => row,
-                None => insert(&change, &source, new).await?,
-            };
-            self.commit_change(change).await?;
-            Ok::<_, DbErr>((source, row.try_into()?, unused))
+            let drafts = Condition::all().add(Column::IsDraft.eq(true)).add(Column::Hash.ne(new.hash.as_str()));
+            let unused = remove(&change, &source.id, drafts).await?;
+            let hash = new.hash.clone();
+            if of_source(&source.id).filter(Column::Hash.eq(hash.as_str())).one(&change).await?.is_none() {
+                insert(&change, &source, new).await?;
+            }
+            let version = accept(&change, &source, &hash, acceptance).await?;
+            self.commit_change(change).await.map(|()| Some((source, version, unused)))
         };
-        add.await.cannot(format_args!("store {}", identity.name))
+        written(add.await, &identity.name)?.ok_or_else(|| {
+            ErrorKind::Conflict
+                .error(format!("{}@{label} has been published, and never changes", identity.name))
+                .hint("raise \"version\" in package.json")
+        })
     }
 
     /// Moves a source to a version that it already has, as [`Self::add_version`] would.
@@ -101,97 +159,182 @@ impl Store {
         identity: &SourceIdentity,
         version: &ContentHash,
         acceptance: Acceptance,
-    ) -> Result<StoredSource> {
-        let accept = async {
+    ) -> Result<(StoredSource, StoredVersion)> {
+        let write = async {
             let change = self.begin_change().await?;
             let source = sources::settle(&change, identity, version, acceptance).await?;
-            let row = of_source(&source.id).filter(version::Column::Hash.eq(version.as_str())).one(&change).await?;
-            row.ok_or_else(|| DbErr::RecordNotFound("that version has just been removed".into()))?;
-            self.commit_change(change).await.map(|()| source)
+            let version = accept(&change, &source, version, acceptance).await?;
+            self.commit_change(change).await.map(|()| (source, version))
         };
-        accept.await.cannot(format_args!("store {}", identity.name))
+        written(write.await, &identity.name)
+    }
+
+    /// Marks a version as deprecated or withdrawn, or as neither.
+    pub async fn mark_version(
+        &self,
+        version: &StoredVersion,
+        deprecated: Option<&str>,
+        is_withdrawn: bool,
+    ) -> Result<()> {
+        let write = async {
+            let change = self.begin_change().await?;
+            let Some(row) = Entity::find_by_id(&version.id).one(&change).await? else { return Ok(()) };
+            upsert(&change, Model { deprecated: deprecated.map(storable), is_withdrawn, ..row }).await?;
+            touch(&change, &version.source_id).await?;
+            self.commit_change(change).await
+        };
+        write.await.cannot("store the version")
+    }
+
+    pub async fn version(&self, id: &str) -> Result<Option<StoredVersion>> {
+        Ok(self.one(Entity::find_by_id(id)).await?.map(Into::into))
     }
 
     /// Oldest first.
     pub async fn versions(&self, source: &StoredSource) -> Result<Vec<StoredVersion>> {
-        let read = async {
-            of_source(&source.id)
-                .all(&self.database)
-                .await?
-                .into_iter()
-                .map(TryInto::try_into)
-                .collect::<Result<_, DbErr>>()
-        };
-        read.await.cannot("read the versions")
+        Ok(self.all(of_source(&source.id)).await?.into_iter().map(Into::into).collect())
     }
 
     /// In the order in which they were stored.
     pub async fn tools(&self, version: &StoredVersion) -> Result<Vec<StoredTool>> {
-        let read = async {
-            let query =
-                tool::Entity::find().filter(tool::Column::VersionId.eq(&version.id)).order_by_asc(tool::Column::Id);
-            let parse = |row: tool::Model| {
-                Ok(StoredTool { tool: from_json(&row.definition)?, health: from_json(&format!("\"{}\"", row.health))? })
-            };
-            query.all(&self.database).await?.into_iter().map(parse).collect::<Result<_, DbErr>>()
+        self.tools_of(&[&version.id]).await
+    }
+
+    /// Each source with its accepted version and that version's tools.
+    pub async fn accepted_versions(
+        &self,
+        sources: Vec<StoredSource>,
+    ) -> Result<Vec<(StoredSource, StoredVersion, Vec<StoredTool>)>> {
+        let mut found = Vec::new();
+        for sources in sources.chunks(ROWS_PER_STATEMENT) {
+            let query = Entity::find().filter(Column::SourceId.is_in(sources.iter().map(|source| &source.id)));
+            let versions = self
+                .all(query.filter(Column::Hash.is_in(sources.iter().map(|source| source.accepted.as_str()))))
+                .await?;
+            let mut tools = BTreeMap::<String, Vec<StoredTool>>::new();
+            for tool in self.tools_of(&versions.iter().map(|version| &version.id).collect::<Vec<_>>()).await? {
+                tools.entry(tool.version_id.clone()).or_default().push(tool);
+            }
+            let mut versions: BTreeMap<_, Model> =
+                versions.into_iter().map(|row| ((row.source_id.clone(), row.hash.clone()), row)).collect();
+            found.extend(sources.iter().filter_map(|source| {
+                let version = versions.remove(&(source.id.clone(), source.accepted.to_string()))?;
+                let tools = tools.remove(&version.id).unwrap_or_default();
+                Some((source.clone(), version.into(), tools))
+            }));
+        }
+        Ok(found)
+    }
+
+    async fn tools_of(&self, version_ids: &[&String]) -> Result<Vec<StoredTool>> {
+        let rows = self
+            .all(
+                tool::Entity::find()
+                    .filter(tool::Column::VersionId.is_in(version_ids.iter().copied()))
+                    .order_by_asc(tool::Column::Id),
+            )
+            .await?;
+        let stored = |tool::Model { id, version_id, definition, declared, verdict, next_check_at, .. }| StoredTool {
+            id,
+            version_id,
+            tool: definition.0,
+            declared: declared.0,
+            verdict: verdict.0,
+            next_check_at,
         };
-        read.await.cannot("read the tools")
+        Ok(rows.into_iter().map(stored).collect())
     }
 }
 
-fn of_source(source_id: &str) -> sea_orm::Select<version::Entity> {
-    version::Entity::find().filter(version::Column::SourceId.eq(source_id)).order_by_asc(version::Column::Id)
+fn of_source(source_id: &str) -> sea_orm::Select<Entity> {
+    Entity::find().filter(Column::SourceId.eq(source_id)).order_by_asc(Column::Id)
 }
 
-async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVersion) -> Result<version::Model, DbErr> {
-    let owner = &source.identity.owner;
-    let mut files = BTreeMap::new();
+/// Adding a version keeps it for good, and moves the owner's own grants to it.
+async fn accept(
+    change: &DatabaseTransaction,
+    source: &StoredSource,
+    hash: &ContentHash,
+    acceptance: Acceptance,
+) -> Result<StoredVersion, DbErr> {
+    let row = of_source(&source.id).filter(Column::Hash.eq(hash.as_str())).one(change).await?;
+    let mut row = row.ok_or_else(|| DbErr::RecordNotFound("that version has just been removed".into()))?;
+    row.is_draft &= acceptance == Acceptance::Edited;
+    upsert(change, row.clone()).await?;
+    let own_grants = grant::Entity::find_by_id((source.identity.owner.clone(), String::new(), source.id.clone()))
+        .one(change)
+        .await?;
+    if let Some(grants) = own_grants.filter(|_| acceptance == Acceptance::Added) {
+        upsert(change, grant::Model { version_hash: hash.to_string(), ..grants }).await?;
+    }
+    Ok(row.into())
+}
+
+async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVersion) -> Result<(), DbErr> {
+    let (owner, version_id, mut files) = (&source.identity.owner, new_id(), BTreeMap::new());
     for (name, content) in new.files {
         files.insert(name, blobs::keep(change, owner, content).await?);
     }
-    let row = version::Model {
-        id: new_id(),
+    let row = Model {
+        id: version_id.clone(),
         owner_id: owner.clone(),
         source_id: source.id.clone(),
         hash: new.hash.to_string(),
         label: storable(&new.label),
-        description: new.description.as_deref().map(storable),
+        about: Packed(new.about),
+        executor: Packed(new.executor),
         fingerprint: new.fingerprint.map(|fingerprint| fingerprint.to_string()),
-        files: to_json(&files)?,
-        warnings: to_json(&new.warnings)?,
-        created_at: chrono::Utc::now(),
+        is_draft: true,
+        deprecated: None,
+        is_withdrawn: false,
+        files: Packed(files),
+        warnings: Packed(new.warnings),
+        created_at: Utc::now(),
     };
-    version::Entity::insert(row.clone().into_active_model()).exec_without_returning(change).await?;
-    let tool_row = |StoredTool { tool, health }: &StoredTool| {
-        let (id, owner_id, version_id, name) = (new_id(), owner.clone(), row.id.clone(), tool.name.clone());
-        Ok(tool::Model { id, owner_id, version_id, name, definition: to_json(tool)?, health: health.as_str().into() }
-            .into_active_model())
+    upsert(change, row).await?;
+    let rows = |NewTool { tool, declared, verdict }: NewTool| {
+        let (id, name, verdict) = (new_id(), tool.name.clone(), Packed(verdict));
+        let check = health_check::Model {
+            id: new_id(),
+            owner_id: owner.clone(),
+            tool_id: id.clone(),
+            verdict: verdict.clone(),
+        };
+        let next_check_at = verdict.next_check(&id);
+        let tool = tool::Model {
+            id,
+            owner_id: owner.clone(),
+            version_id: version_id.clone(),
+            name,
+            definition: Packed(tool),
+            declared: Packed(declared),
+            verdict,
+            next_check_at,
+        };
+        (tool.into_active_model(), check.into_active_model())
     };
-    for tools in new.tools.chunks(TOOLS_PER_INSERT) {
-        let rows = tools.iter().map(tool_row).collect::<Result<Vec<_>, DbErr>>()?;
-        tool::Entity::insert_many(rows).exec_without_returning(change).await?;
+    for tools in new.tools.chunks(ROWS_PER_STATEMENT) {
+        let (tools, checks): (Vec<_>, Vec<_>) = tools.iter().cloned().map(rows).unzip();
+        tool::Entity::insert_many(tools).exec_without_returning(change).await?;
+        health_check::Entity::insert_many(checks).exec_without_returning(change).await?;
     }
-    Ok(row)
+    Ok(())
 }
 
-/// Removes a source's other versions, and returns those that no source has any more.
-pub(crate) async fn remove_except(
+/// Removes some of a source's versions, and returns those that no source has any more.
+pub(crate) async fn remove(
     change: &DatabaseTransaction,
     source_id: &str,
-    kept: &[&ContentHash],
+    which: Condition,
 ) -> Result<Vec<ContentHash>, DbErr> {
     let mut unused = Vec::new();
-    let others = of_source(source_id).filter(version::Column::Hash.is_not_in(kept.iter().map(|hash| hash.as_str())));
-    for row in others.all(change).await? {
-        let owner = row.owner_id.clone();
-        let removed = StoredVersion::try_from(row)?;
-        version::Entity::delete_by_id(&removed.id).exec(change).await?;
-        for blob in removed.files.values() {
-            blobs::release(change, &owner, blob).await?;
+    for row in of_source(source_id).filter(which).all(change).await? {
+        Entity::delete_by_id(&row.id).exec(change).await?;
+        for blob in row.files.values() {
+            blobs::release(change, &row.owner_id, blob).await?;
         }
-        if version::Entity::find().filter(version::Column::Hash.eq(removed.hash.as_str())).one(change).await?.is_none()
-        {
-            unused.push(removed.hash);
+        if Entity::find().filter(Column::Hash.eq(&row.hash)).one(change).await?.is_none() {
+            unused.push(ContentHash::from_stored(row.hash));
         }
     }
     Ok(unused)

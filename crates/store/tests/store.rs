@@ -34,6 +34,9 @@ on_both_databases! {
     a_newer_database_is_refused,
     secrets_change_all_at_once_or_not_at_all,
     grants_belong_to_one_user_and_go_with_their_source,
+    usage_counts_each_run_once_and_outlasts_it,
+    a_job_is_claimed_once_and_again_after_its_lease,
+    quotas_are_exact_and_spent_together,
 }
 
 async fn new_postgres_database() -> Location {
@@ -48,18 +51,20 @@ fn identity(origin: &str) -> SourceIdentity {
     SourceIdentity { owner: OWNER_ID.into(), kind: SourceKind::Npm, origin: origin.into(), name: "left".into() }
 }
 
-fn tool(name: &str) -> StoredTool {
+fn tool(name: &str) -> NewTool {
     let schema = json!({"properties": {"z": {}, "a": {"default": "\0"}}});
     let tool: Tool =
         serde_json::from_value(json!({"name": name, "description": "d\0", "inputSchema": schema})).unwrap();
-    StoredTool { tool, health: Health::Working }
+    NewTool { tool, declared: Default::default(), verdict: Verdict::now(Health::Working, None) }
 }
 
 fn version(label: &str) -> NewVersion {
     NewVersion {
         hash: ContentHash::of(label),
         label: label.into(),
-        description: None,
+        about: Default::default(),
+        executor: None,
+        needs_new_label: false,
         fingerprint: None,
         files: [("shared".into(), vec![0, 255]), ("own".into(), label.into())].into(),
         warnings: vec!["odd".into()],
@@ -80,23 +85,24 @@ fn run(caller: &str, tool: &str) -> Run {
         result: Err(ErrorKind::Tool.error("no").hint("again")),
         log: "printed".into(),
         hosts: RunHosts { reached: vec!["a.com:443".into()], refused: Vec::new() },
+        ..Run::default()
     }
 }
 
 async fn a_version_comes_back_as_it_was_stored(location: Location) {
-    let tools: Vec<StoredTool> = (0..1200).rev().map(|number| tool(&format!("t{number}"))).collect();
+    let tools: Vec<NewTool> = (0..1200).rev().map(|number| tool(&format!("t{number}"))).collect();
     let new = NewVersion { tools: tools.clone(), ..version("1") };
     Store::open(location.clone()).await.unwrap().add_version(&identity("a"), new, Acceptance::Added).await.unwrap();
 
     let store = Store::open(location).await.unwrap();
-    let source = store.source_named(OWNER_ID, "left").await.unwrap().unwrap();
+    let source = store.visible_sources(&[OWNER_ID.into()], Some(&["left"])).await.unwrap().remove(0);
     let stored = store.versions(&source).await.unwrap().remove(0);
     assert_eq!(
         (&source.identity, &source.accepted, &stored.warnings[..]),
         (&identity("a"), &stored.hash, &["odd".to_owned()][..])
     );
     let read = store.tools(&stored).await.unwrap();
-    assert_eq!(read, tools);
+    assert!(read.iter().map(|read| (&read.tool, &read.verdict)).eq(tools.iter().map(|new| (&new.tool, &new.verdict))));
     assert_eq!(read[0].tool.input_schema.to_string(), tools[0].tool.input_schema.to_string(), "keys keep their order");
     assert_eq!(store.blob(OWNER_ID, &stored.files["shared"]).await.unwrap(), [0, 255]);
 }
@@ -113,7 +119,7 @@ async fn names_and_versions_move_only_when_added(location: Location) {
         ("a", "2", Acceptance::Added, ("a", "2")),
     ] {
         store.add_version(&identity(origin), version(label), acceptance).await.unwrap();
-        let source = store.source_named(OWNER_ID, "left").await.unwrap().unwrap();
+        let source = store.visible_sources(&[OWNER_ID.into()], Some(&["left"])).await.unwrap().remove(0);
         assert_eq!(
             (source.identity.origin.as_str(), source.accepted),
             (meant.0, ContentHash::of(meant.1)),
@@ -135,11 +141,11 @@ async fn a_blob_lasts_as_long_as_its_last_use(location: Location) {
 
 async fn owners_see_only_their_own(location: Location) {
     let store = Store::open(location).await.unwrap();
-    let other = store.add_user("other").await.unwrap();
+    let other = store.add_user(User::named("other")).await.unwrap().id;
     let (_, stored, _) = store.add_version(&identity("a"), version("1"), Acceptance::Added).await.unwrap();
     store.add_runs(&[run(OWNER_ID, "t")]).await.unwrap();
     assert_eq!(store.sources(&other).await.unwrap(), []);
-    assert_eq!(store.runs(&other, RunFilter::default(), 10).await.unwrap(), []);
+    assert_eq!(store.runs(&other, RunFilter::default(), Window::first(10)).await.unwrap(), []);
     store.blob(&other, &stored.files["own"]).await.unwrap_err();
 }
 
@@ -152,11 +158,11 @@ async fn runs_are_filtered_and_pruned(location: Location) {
     for batch in [&old[..], &old[..], std::slice::from_ref(&new)] {
         store.add_runs(batch).await.unwrap();
     }
-    let filter = RunFilter { source: Some("left"), tool: Some("old"), id: None };
-    assert!(store.runs(OWNER_ID, filter, 1000).await.unwrap().iter().eq(old.iter().rev()));
+    let filter = RunFilter { source: Some("left"), tool: Some("old"), ..RunFilter::default() };
+    assert!(store.runs(OWNER_ID, filter, Window::first(1000)).await.unwrap().iter().eq(old.iter().rev()));
     store.remove_runs_before(cut).await.unwrap();
     assert_eq!(
-        store.runs(OWNER_ID, RunFilter::default(), 1000).await.unwrap(),
+        store.runs(OWNER_ID, RunFilter::default(), Window::first(1000)).await.unwrap(),
         [Run { log: "a\u{fffd}b".into(), ..new }]
     );
 }
@@ -211,15 +217,66 @@ async fn grants_belong_to_one_user_and_go_with_their_source(location: Location) 
     let (source, ..) = store.add_version(&identity("a"), version("1"), Acceptance::Added).await.unwrap();
     let (namesake, ..) = store.add_version(&identity("b"), version("1"), Acceptance::Added).await.unwrap();
     for name in ["A", "B"] {
-        let add = |grants: &mut toolyard_types::Grants| {
-            grants.env.insert(name.into(), "x".into());
+        let add = |row: &mut StoredGrants| {
+            row.grants.0.env.insert(name.into(), "x".into());
             Ok(())
         };
-        store.change_grants(OWNER_ID, &source, add).await.unwrap();
+        store.change_grants(&GrantHolder::user(OWNER_ID), &source.id, add).await.unwrap();
     }
-    assert_eq!(store.grants(OWNER_ID, &source).await.unwrap().env.len(), 2);
-    assert!(store.grants("other", &source).await.unwrap().is_empty());
-    assert!(store.grants(OWNER_ID, &namesake).await.unwrap().is_empty());
+    let held = async |user: &str, source: &StoredSource| {
+        store.grants(&GrantHolder::user(user), &source.id).await.unwrap().map(|row| row.grants.env.len())
+    };
+    assert_eq!(
+        [held(OWNER_ID, &source).await, held("other", &source).await, held(OWNER_ID, &namesake).await],
+        [Some(2), None, None]
+    );
     store.remove_source(&source).await.unwrap();
-    assert!(store.grants(OWNER_ID, &source).await.unwrap().is_empty());
+    assert_eq!(held(OWNER_ID, &source).await, None);
+}
+
+async fn usage_counts_each_run_once_and_outlasts_it(location: Location) {
+    let store = Store::open(location).await.unwrap();
+    let timed = |millis| Run { duration: Duration::from_millis(millis), result: Ok("1".into()), ..run(OWNER_ID, "t") };
+    let runs: Vec<Run> = (1..=99).map(timed).chain([run(OWNER_ID, "t")]).collect();
+    for batch in [&runs[..50], &runs[..50], &runs[50..]] {
+        store.add_runs(batch).await.unwrap();
+    }
+    store.remove_runs_before(chrono::Utc::now() + Duration::from_secs(1)).await.unwrap();
+    let usage = store.usage(UsageOf::Caller(OWNER_ID), UsageColumn::Tool, chrono::NaiveDate::default()).await.unwrap();
+    let tally = &usage[&(String::new(), "t".into())];
+    assert_eq!((tally.calls, tally.failures, tally.micros), (100, 1, 4_951_500));
+    assert!((45.0..55.0).contains(&tally.quantile_ms(0.5)), "{tally:?}");
+}
+
+async fn a_job_is_claimed_once_and_again_after_its_lease(location: Location) {
+    let store = std::sync::Arc::new(Store::open(location).await.unwrap());
+    let (now, later) = (chrono::Utc::now(), chrono::Utc::now() + Duration::from_secs(60));
+    for run_at in [later, now, later] {
+        store.queue_job("only", "{}".into(), run_at).await.unwrap();
+    }
+    let dead = store.claim_job(None, now).await.unwrap().unwrap();
+    let mut claims = tokio::task::JoinSet::new();
+    for store in [(); 6].map(|()| store.clone()) {
+        claims.spawn(async move { store.claim_job(None, later).await.unwrap() });
+    }
+    let claimed: Vec<StoredJob> = claims.join_all().await.into_iter().flatten().collect();
+    assert_eq!(claimed.iter().map(|job| job.attempts).collect::<Vec<_>>(), [2]);
+    for (job, left) in [(&dead, 1), (&claimed[0], 0)] {
+        store.finish_job(job).await.unwrap();
+        assert_eq!(store.jobs(Window::first(9)).await.unwrap().len(), left);
+    }
+}
+
+async fn quotas_are_exact_and_spent_together(location: Location) {
+    let store = Store::open(location).await.unwrap();
+    let quota = |calls, member: Option<&str>| {
+        let rule = QuotaRule { calls, per: Period::Day, member: member.map(Into::into), tool: None, secret: None };
+        StoredQuota { id: new_id(), owner_id: OWNER_ID.into(), rule: Packed(rule) }
+    };
+    let (shared, each) = (quota(3, None), quota(2, Some("*")));
+    store.put_quota(shared.clone()).await.and(store.put_quota(each.clone()).await).unwrap();
+    for (user, refused_by) in [("a", None), ("a", None), ("a", Some(&each)), ("b", None), ("b", Some(&shared))] {
+        assert_eq!(store.spend_quotas(&[&shared, &each], user).await.unwrap(), refused_by);
+    }
+    assert_eq!(store.quota_used(&shared).await.unwrap(), 3);
 }

@@ -1,8 +1,11 @@
 //! The command line's grammar. `docs/commands.md` is made from it.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{approve, collections, grants, keys, login, logs, secrets, teams, users, versions};
 
 /// Find a tool and run it in a sandbox, in milliseconds
 #[derive(Parser)]
@@ -21,12 +24,34 @@ pub enum Command {
         /// The input as JSON, or - to read it from standard input [default: {}]
         #[arg(allow_negative_numbers = true)]
         input: Option<String>,
+        /// Run the version that this collection pins, with its grants
+        #[arg(long, value_name = "C")]
+        collection: Option<String>,
     },
     /// Install packages, and print the ids of their tools
     Add {
         /// name, name@version, name@range, ./folder or file.tgz
         #[arg(required = true)]
         sources: Vec<String>,
+        /// Have this remote executor run them
+        #[arg(long, value_name = "URL")]
+        executor: Option<String>,
+        /// The stored secret that is the executor's key
+        #[arg(long, value_name = "NAME", requires = "executor")]
+        executor_secret: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Find tools by what they do
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// How many to show
+        #[arg(long, short = 'n', default_value_t = 10, value_name = "N")]
+        limit: u32,
+        /// Only this collection's tools
+        #[arg(long, value_name = "C")]
+        collection: Option<String>,
         #[command(flatten)]
         format: Format,
     },
@@ -49,36 +74,91 @@ pub enum Command {
         /// Its name, or the path that it was added from
         source: String,
     },
-    /// Show recent runs, newest first, with what each tool printed
-    Logs {
-        /// A source, a tool's id or a run's id
-        about: Option<String>,
-        /// How many runs to show
-        #[arg(long, short = 'n', default_value_t = 20, value_name = "N")]
-        limit: u32,
+    /// Let every user of this home find and run a source
+    Share {
+        source: String,
+        /// Make it private again
+        #[arg(long)]
+        stop: bool,
+    },
+    /// Find tool packages on npm, and install them for every user
+    Sync,
+    /// List a source's versions, with what changed in each
+    Versions {
+        source: String,
         #[command(flatten)]
         format: Format,
     },
+    /// Show which pinned versions are behind, and how the newest differ
+    Outdated(versions::Which),
+    /// Move pins to the newest versions, or to the one that is named
+    Update(versions::Which),
+    /// Show whether tools work
+    Health {
+        /// With one, also show each tool's history
+        source: Option<String>,
+        /// Run each tool now, with no secrets and no network
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show recent runs, newest first, with what each tool printed
+    Logs(logs::Logs),
+    /// Count calls and their latency
+    Usage(logs::Usage),
     /// Store API keys, encrypted
-    #[command(subcommand)]
-    Secret(SecretCommand),
+    Secret(secrets::Secrets),
     /// Give a source secrets, hosts, folders or settings; with none of them, show what it holds
     Grant {
         /// Its name or path; with none, list all grants
         source: Option<String>,
         #[command(flatten)]
-        options: GrantOptions,
-        #[command(flatten)]
-        format: Format,
+        options: grants::Options,
     },
     /// Take back what was granted; with no options, all of it
     Revoke {
         /// Its name or path
         source: String,
         #[command(flatten)]
-        options: GrantOptions,
-        #[command(flatten)]
-        format: Format,
+        options: grants::Options,
+    },
+    /// Answer a request that waits for a person; with none, list them
+    Approve(approve::Approve),
+    /// Keep sets of tools at pinned versions
+    #[command(subcommand)]
+    Collection(collections::Command),
+    /// Serve the registry over HTTP
+    Serve {
+        #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
+        listen: SocketAddr,
+    },
+    /// Make keys to the server, for programs and agents
+    #[command(subcommand)]
+    Key(keys::Command),
+    /// Invite and manage users
+    #[command(subcommand)]
+    User(users::Command),
+    /// Share secrets, packages and collections
+    #[command(subcommand)]
+    Team(teams::Command),
+    /// Sign in to a server
+    Login(login::Login),
+    /// Sign out of it
+    Logout,
+    /// Check a package and publish it, to the server that you signed in to or else to this home
+    Publish {
+        /// Its folder or tarball
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// The team that owns it
+        #[arg(long, value_name = "T")]
+        team: Option<String>,
+    },
+    /// Stop a published version from being called
+    Withdraw {
+        /// name@version
+        version: String,
     },
     /// Start a tool package in a new folder
     New {
@@ -98,61 +178,6 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-}
-
-#[derive(Subcommand)]
-pub enum SecretCommand {
-    /// Store a secret, whose value comes from standard input or a prompt
-    Set {
-        /// The variable that tools read it from, such as EXA_API_KEY
-        name: String,
-        // Taken only to be refused, since clap's own refusal would print it.
-        #[arg(hide = true, allow_hyphen_values = true)]
-        misplaced: Vec<String>,
-    },
-    /// List the names of the secrets, and which sources hold each
-    List {
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Remove a secret
-    Remove {
-        /// Its name
-        name: String,
-    },
-    /// Store every value in a .env file
-    Import {
-        /// The file, or - for standard input
-        file: PathBuf,
-    },
-    /// Encrypt all secrets again, under a new key
-    Rotate,
-}
-
-#[derive(Args)]
-#[group(requires = "source", multiple = true)]
-pub struct GrantOptions {
-    /// A stored secret, for the hosts given beside it
-    #[arg(long, value_name = "NAME")]
-    pub secret: Vec<String>,
-    /// A host or *.domain; without a port, 80 and 443; without --secret, it gets no secret
-    #[arg(long, value_name = "HOST[:PORT]")]
-    pub host: Vec<String>,
-    /// A query parameter that the secret may go in, besides headers
-    #[arg(long, value_name = "NAME", requires = "secret")]
-    pub query: Vec<String>,
-    /// A field of a JSON or form body that the secret may go in, such as api_key or auth.key
-    #[arg(long, value_name = "NAME", requires = "secret")]
-    pub field: Vec<String>,
-    /// The tool holds the secret's real value: for request signing and database protocols
-    #[arg(long, requires = "secret")]
-    pub raw: bool,
-    /// A folder or file, read-only unless it ends in :rw
-    #[arg(long, value_name = "PATH[:rw]")]
-    pub dir: Vec<String>,
-    /// A setting that is not secret
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub env: Vec<String>,
 }
 
 #[derive(Args, Clone, Copy)]

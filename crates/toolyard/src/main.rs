@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod output;
 mod progress;
+mod prompt;
+mod session;
 
 use std::process::ExitCode;
 
@@ -15,15 +17,19 @@ fn main() -> ExitCode {
     let command = cli::Cli::parse().command;
     let level = std::env::var("TOOLYARD_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
     output::log_to_stderr(level);
-    let progress = progress::Terminal::default();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start");
+    let progress = std::sync::Arc::new(progress::Terminal::default());
+    let mut runtime = match command {
+        cli::Command::Serve { .. } => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build().cannot("start");
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(command, &progress));
         // Workers end when this process does, and all records are written.
         std::mem::forget(runtime);
         outcome
     });
-    progress.clear();
+    progress::clear_spinner();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -3,9 +3,12 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
+use chrono::{DateTime, Local, Utc};
 use serde::Serialize;
 use toolyard_types::{Context, Error, Json, Result};
 use tracing_subscriber::prelude::*;
+
+use crate::cli::Format;
 
 /// Prints data, ending it with a new line.
 pub fn text(text: &str) -> Result<()> {
@@ -29,6 +32,7 @@ pub fn raw_json(value: &Json) -> Result<()> {
 }
 
 fn write_data(data: &str) -> Result<()> {
+    crate::progress::clear_spinner();
     match writeln!(io::stdout().lock(), "{data}") {
         // The reader has what it wanted, as with `| head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -36,8 +40,30 @@ fn write_data(data: &str) -> Result<()> {
     }
 }
 
+/// Prints a list as JSON or as a table. An empty table gives way to a remark.
+pub fn list<T: Serialize>(
+    items: &[T],
+    format: Format,
+    if_empty: &str,
+    cells: impl Fn(&T) -> Vec<String>,
+) -> Result<()> {
+    if format.json {
+        return json(&items);
+    }
+    if items.is_empty() {
+        remark(if_empty);
+        return Ok(());
+    }
+    text(&table(&items.iter().map(cells).collect::<Vec<_>>()))
+}
+
+pub fn time(time: DateTime<Utc>) -> String {
+    time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
 /// Prints something that is not data.
 pub fn remark(text: &str) {
+    crate::progress::clear_spinner();
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 

@@ -9,24 +9,24 @@ use toolyard_types::Progress;
 
 use crate::output;
 
+static SPINNER: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
 #[derive(Default)]
 pub struct Terminal {
-    spinner: Mutex<Option<ProgressBar>>,
     last_step: Mutex<String>,
 }
 
-impl Terminal {
-    pub fn clear(&self) {
-        if let Some(spinner) = self.spinner.lock().ok().and_then(|mut spinner| spinner.take()) {
-            spinner.finish_and_clear();
-        }
+/// Makes way for something to be printed.
+pub fn clear_spinner() {
+    if let Some(spinner) = SPINNER.lock().ok().and_then(|mut spinner| spinner.take()) {
+        spinner.finish_and_clear();
     }
 }
 
 impl Progress for Terminal {
     fn step(&self, description: &str) {
         if std::io::stderr().is_terminal() {
-            let Ok(mut spinner) = self.spinner.lock() else { return };
+            let Ok(mut spinner) = SPINNER.lock() else { return };
             let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
             spinner.set_message(output::printable(description));
             spinner.enable_steady_tick(Duration::from_millis(100));
@@ -40,7 +40,6 @@ impl Progress for Terminal {
     }
 
     fn notice(&self, message: &str) {
-        self.clear();
         output::remark(&format!("note: {message}"));
     }
 }

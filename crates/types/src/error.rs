@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
     /// A malformed id, argument or setting.
@@ -18,9 +19,22 @@ pub enum ErrorKind {
     NotFound,
     /// The tool needs a key or setting that it has not been given.
     NeedsConfig,
+    /// No key, or one that is wrong, expired or revoked.
+    Unauthenticated,
     Denied,
-    /// A limit on time, memory, processes or size was passed.
+    /// A person has been asked to approve it.
+    Pending,
+    /// It clashes with what is already there.
+    Conflict,
+    /// A rate limit or a quota has been used up.
+    TooMany,
+    /// The request passed a limit on size.
+    TooLarge,
+    Timeout,
+    /// The tool passed a limit on memory, processes or size.
     Limit,
+    /// Another server did not answer, or answered nonsense.
+    Unreachable,
     /// Its caller went away, or stopped it.
     Cancelled,
     /// The tool ran and failed.
@@ -41,11 +55,11 @@ impl ErrorKind {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), detail: None, hint: None }
+        Error { kind: self, message: message.into(), detail: None, hint: None, retry_after: None }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Error {
     pub kind: ErrorKind,
     /// The cause.
@@ -56,6 +70,9 @@ pub struct Error {
     /// The next step, as a command where there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Seconds until trying again may work.
+    #[serde(default, rename = "retryAfter", skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<u32>,
 }
 
 impl Error {
@@ -63,6 +80,11 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    #[must_use]
+    pub fn retry_after(self, wait: std::time::Duration) -> Self {
+        Self { retry_after: Some(wait.as_secs_f64().ceil().max(1.0) as u32), ..self }
     }
 
     /// Cuts text that came from a package to a length that a person can read.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -14,7 +15,7 @@ const MAX_NESTING: usize = 127;
 const MAX_PARSED_VALUES: usize = 2_000_000;
 
 /// Valid JSON, on one line.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Json(Box<RawValue>);
 
@@ -23,9 +24,10 @@ impl Json {
         self.0.get()
     }
 
-    pub fn check_nesting(&self) -> Result<()> {
-        let mut depth = 0;
-        for byte in self.pieces().filter(|piece| !piece.starts_with('"')).flat_map(str::bytes) {
+    /// Checks text that need not be valid yet, so that a refusal can name the limit.
+    pub fn check_nesting(text: &str) -> Result<()> {
+        let mut depth = 0usize;
+        for byte in pieces(text).filter(|piece| !piece.starts_with('"')).flat_map(str::bytes) {
             match byte {
                 b'[' | b'{' if depth == MAX_NESTING => {
                     return Err(
@@ -33,7 +35,7 @@ impl Json {
                     );
                 }
                 b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth -= 1,
+                b']' | b'}' => depth = depth.saturating_sub(1),
                 _ => {}
             }
         }
@@ -45,7 +47,7 @@ impl Json {
         if self.as_str().len() > MAX_PARSED_VALUES
             && structure.filter(|byte| b",[{".contains(byte)).count() > MAX_PARSED_VALUES
         {
-            let error = ErrorKind::Limit.error(format!("the JSON passed the limit of {MAX_PARSED_VALUES} values"));
+            let error = ErrorKind::TooLarge.error(format!("the JSON passed the limit of {MAX_PARSED_VALUES} values"));
             return Err(error.hint("split it, or send a large table as one string"));
         }
         serde_json::from_str(self.as_str())
@@ -65,21 +67,29 @@ impl Json {
         }
     }
 
-    /// Each string with its quotes, and each stretch between two strings.
-    fn pieces(&self) -> impl Iterator<Item = &str> {
-        let mut rest = self.as_str();
-        std::iter::from_fn(move || {
-            let mut quotes = memchr::memchr_iter(b'"', rest.as_bytes());
-            let is_escaped = |at: &usize| rest[..*at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-            let end = match quotes.next() {
-                Some(0) => quotes.find(|at| !is_escaped(at))? + 1,
-                next => next.unwrap_or(rest.len()),
-            };
-            let piece;
-            (piece, rest) = rest.split_at(end);
-            Some(piece).filter(|piece| !piece.is_empty())
-        })
+    /// Each string, keys included, with its escapes as they are.
+    pub fn raw_strings(&self) -> impl Iterator<Item = &str> {
+        self.pieces().filter_map(|piece| piece.strip_prefix('"')?.strip_suffix('"'))
     }
+
+    fn pieces(&self) -> impl Iterator<Item = &str> {
+        pieces(self.as_str())
+    }
+}
+
+/// Each string with its quotes, and each stretch between two strings.
+fn pieces(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut quotes = memchr::memchr_iter(b'"', rest.as_bytes());
+        let is_escaped = |at: &usize| rest[..*at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        let end = match quotes.next() {
+            Some(0) => quotes.find(|at| !is_escaped(at))? + 1,
+            next => next.unwrap_or(rest.len()),
+        };
+        let piece;
+        (piece, rest) = rest.split_at(end);
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
 }
 
 /// The empty object.
@@ -134,10 +144,10 @@ mod tests {
     #[test]
     fn limits_count_structure_and_not_text() {
         let nested = |depth| json(&("[".repeat(depth) + r#""[{\"[""# + &"]".repeat(depth)));
-        nested(127).check_nesting().and_then(|()| nested(127).to_value()).unwrap();
-        nested(128).check_nesting().unwrap_err();
+        Json::check_nesting(nested(127).as_str()).and_then(|()| nested(127).to_value()).unwrap();
+        Json::check_nesting(nested(128).as_str()).unwrap_err();
         let commas = "0,".repeat(MAX_PARSED_VALUES);
         json(&format!("\"{commas},\"")).to_value().unwrap();
-        assert_eq!(json(&format!("[{commas}0]")).to_value().unwrap_err().kind, ErrorKind::Limit);
+        assert_eq!(json(&format!("[{commas}0]")).to_value().unwrap_err().kind, ErrorKind::TooLarge);
     }
 }

@@ -54,8 +54,12 @@ impl Limits {
             Limit::Input => ("input", "input size", "input", self.input.to_string()),
             Limit::Output => ("result", "output size", "output", self.output.to_string()),
         };
-        ErrorKind::Limit
-            .error(format!("the {subject} passed the {name} limit of {value}"))
+        let kind = match limit {
+            Limit::Time => ErrorKind::Timeout,
+            Limit::Input => ErrorKind::TooLarge,
+            _ => ErrorKind::Limit,
+        };
+        kind.error(format!("the {subject} passed the {name} limit of {value}"))
             .hint(format!("to allow more, raise `{setting}` under [limits] in toolyard.toml"))
     }
 }

@@ -10,6 +10,9 @@ use crate::{Access, Error, Json, Progress, Result, Traffic};
 #[async_trait]
 pub trait Source: Send + Sync {
     async fn call(&self, call: Call<'_>) -> Outcome;
+
+    /// Frees what is kept for this caller's next call.
+    fn release(&self, _caller: &str) {}
 }
 
 /// A call that has been authorised, with input that has been validated.

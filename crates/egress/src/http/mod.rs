@@ -11,7 +11,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{Method, Request, Response, StatusCode, Uri, Version};
@@ -23,7 +23,7 @@ pub(crate) use upstream::Upstreams;
 use crate::connection::{Destination, Stream};
 use crate::gateway::Shared;
 
-type Body = UnsyncBoxBody<Bytes, io::Error>;
+pub(crate) type Body = UnsyncBoxBody<Bytes, io::Error>;
 
 /// Headers that speak of one connection, not of the message.
 const HOP_BY_HOP: [HeaderName; 6] = [
@@ -66,6 +66,10 @@ async fn forward(
     if !shared.placeholders.is_empty() {
         let swapped = swap::request(&shared, &endpoint, destination.is_tls, &mut head, body).await?;
         (body, restorer) = (swapped.0, Some(swapped.1));
+    }
+    // Otherwise a GET's body of unknown length is taken for none.
+    if head.version == Version::HTTP_11 && body.size_hint().exact().is_none() {
+        head.headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
     }
     let is_http2 = std::mem::replace(&mut head.version, Version::HTTP_11) == Version::HTTP_2;
     if !is_http2 {

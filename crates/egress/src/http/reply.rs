@@ -57,7 +57,10 @@ pub(super) async fn restore(
     }
     let mut encodings =
         [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].map(|name| listed(&head.headers, &name)).concat();
-    encodings.retain(|encoding| !["identity", "chunked", "none", "utf-8", ""].contains(&encoding.as_str()));
+    // Servers put all sorts of labels here that mean no compression, and clients ignore them.
+    encodings.retain(|encoding| {
+        ["gzip", "x-gzip", "deflate", "br", "zstd", "compress", "x-compress", "dcb", "dcz"].contains(&encoding.as_str())
+    });
     if encodings.len() > MAX_STACKED_ENCODINGS {
         return Err(io::Error::other("its reply has too many encodings"));
     }

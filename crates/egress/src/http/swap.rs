@@ -20,12 +20,13 @@ use toolyard_types::{Endpoint, Place, Snag, text};
 
 use super::Body;
 use crate::gateway::Shared;
-use crate::placeholder::{Placeholder, base64_cores, in_json, in_url, spellings};
+use crate::placeholder::{Placeholder, base64_cores, in_json, in_url};
 use crate::replace::Replacer;
 
 /// A larger body streams through as it is.
 const MAX_INSPECTED_BODY: usize = 8 * 1024 * 1024;
 const MAX_FIELD_DEPTH: usize = 16;
+const MIN_BYTES_FROM_OTHER_HOSTS: usize = 12;
 
 /// Returns the body to send, and what turns real values in the reply back into placeholders.
 pub(super) async fn request(
@@ -58,7 +59,10 @@ impl Shared {
         let build = |holds_back: &Vec<bool>| {
             let mut restorer = Replacer::default();
             for (Placeholder { text, value, .. }, holds_back) in self.placeholders.iter().zip(holds_back) {
-                let plain = spellings(value.expose()).into_iter().zip(std::iter::repeat(text.clone()));
+                // From another host, a short value is far more likely chance than an echo.
+                let plain = (*holds_back || value.expose().len() >= MIN_BYTES_FROM_OTHER_HOSTS)
+                    .then(|| (value.expose().to_owned(), text.clone()))
+                    .into_iter();
                 let encoded = base64_cores(value.expose()).into_iter().zip(base64_cores(text));
                 plain.chain(encoded).for_each(|(real, stand_in)| restorer.add(real, stand_in, *holds_back));
             }
@@ -172,6 +176,11 @@ impl Swap<'_> {
         let is_text = is_form
             || kind.starts_with("text/")
             || kind.split(';').next().is_some_and(|kind| kind.trim_end().ends_with("json"));
+        // The host may answer a stream as it comes, so one is held up only if a field in it may need a swap.
+        let may_be_a_stream = body.size_hint().exact().is_none() && !is_form && !kind.starts_with("application/json");
+        if may_be_a_stream && self.shared.placeholders.iter().all(|placeholder| placeholder.grant.fields.is_empty()) {
+            return Ok(body);
+        }
         if !is_text || body.is_end_stream() || body.size_hint().lower() > MAX_INSPECTED_BODY as u64 {
             return Ok(body);
         }

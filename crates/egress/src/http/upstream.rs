@@ -1,8 +1,9 @@
 //! A worker's pool of connections to hosts. No two workers share one.
 
+use std::collections::HashMap;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use hyper::{Request, Response, Uri, header};
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::client::legacy::{Client, Error};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use toolyard_types::{Endpoint, Host};
 
 use super::Body;
@@ -22,35 +24,60 @@ use crate::gateway::Shared;
 
 /// Under the minute after which load balancers commonly drop an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+const MAX_HEADERS: usize = 400;
 
-/// One pool for clients of HTTP/1, and one for clients of HTTP/2.
 #[derive(Default)]
-pub(crate) struct Upstreams([OnceLock<Client<Connector, Body>>; 2]);
+pub(crate) struct Upstreams {
+    /// By whether it is for clients of HTTP/2, and by how long it keeps an idle connection.
+    pools: Mutex<HashMap<(bool, Duration), Client<Connector, Body>>>,
+    /// For the hosts that have said that they close sooner.
+    idle_timeouts: Mutex<HashMap<Endpoint, Duration>>,
+}
 
 impl Upstreams {
-    pub(super) async fn send(
+    pub async fn send(
         &self,
         shared: &Arc<Shared>,
         endpoint: &Endpoint,
         is_http2: bool,
         mut request: Request<Body>,
     ) -> Result<Response<Incoming>, Error> {
-        let client = self.0[usize::from(is_http2)].get_or_init(|| {
+        let idle_timeout = self.idle_timeouts.lock().get(endpoint).copied().unwrap_or(IDLE_TIMEOUT);
+        let new_pool = || {
             let protocol = if is_http2 { Protocol::Http2 } else { Protocol::Http1 };
             Client::builder(TokioExecutor::new())
                 .pool_timer(TokioTimer::new())
-                .pool_idle_timeout(IDLE_TIMEOUT)
+                .pool_idle_timeout(idle_timeout)
                 .http1_preserve_header_case(true)
+                .http1_max_headers(MAX_HEADERS)
                 .build(Connector { shared: Arc::downgrade(shared), protocol })
-        });
+        };
         if request.uri().scheme_str() == Some("http")
             && let Some(credentials) =
                 shared.egress.proxy_for(endpoint, false).and_then(|proxy| proxy.basic_auth().cloned())
         {
             request.headers_mut().insert(header::PROXY_AUTHORIZATION, credentials);
         }
-        client.request(request).await
+        let sent = self.pools.lock().entry((is_http2, idle_timeout)).or_insert_with(new_pool).request(request);
+        let response = sent.await?;
+        // A request that crosses the host's close is lost, so a connection is let go well before that.
+        if let Some(safe) = advertised_timeout(&response).map(|timeout| timeout / 2).filter(|safe| *safe < idle_timeout)
+        {
+            self.idle_timeouts.lock().insert(endpoint.clone(), safe);
+        }
+        Ok(response)
     }
+}
+
+fn advertised_timeout(response: &Response<Incoming>) -> Option<Duration> {
+    let seconds = response
+        .headers()
+        .get("keep-alive")?
+        .to_str()
+        .ok()?
+        .split(',')
+        .find_map(|part| part.trim().strip_prefix("timeout="))?;
+    seconds.parse().ok().map(Duration::from_secs)
 }
 
 #[derive(Clone)]

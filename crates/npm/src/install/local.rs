@@ -138,7 +138,7 @@ pub(super) fn parse_manifest(bytes: &[u8], package: &str) -> Result<Value> {
 }
 
 pub(super) fn too_large(shown: &str) -> Error {
-    ErrorKind::Limit
+    ErrorKind::TooLarge
         .error(format!("{shown} is larger than a package may be ({MAX_SIZE}, or {MAX_FILES} files)"))
         .hint("list what the tool does not need in .npmignore")
 }

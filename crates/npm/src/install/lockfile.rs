@@ -11,6 +11,12 @@ pub(super) fn content_hash(lockfile: &[u8]) -> ContentHash {
     ContentHash::of_parts(lines.filter(|line| !line.trim_ascii_start().starts_with(b"specifier:")))
 }
 
+/// The version of the project's one dependency.
+pub(super) fn own_version(lockfile: &str) -> &str {
+    let version = lockfile.lines().find_map(|line| line.trim_start().strip_prefix("version: ")).unwrap_or_default();
+    version.split('(').next().unwrap_or_default()
+}
+
 /// Refuses any dependency that is not an archive with a checksum. One that names a local path could
 /// copy the registry's credentials, or another package, into its own files.
 pub(super) fn check(lockfile: &[u8]) -> Result<()> {

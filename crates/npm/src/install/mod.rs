@@ -7,25 +7,29 @@ mod npmrc;
 mod pnpm;
 mod toolchain;
 
+use std::collections::BTreeSet;
 use std::fs;
 
 pub use local::LocalPackage;
+pub use npmrc::NpmRegistry;
+use pnpm::Versions;
 use serde_json::{Value, json};
-use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, text};
+use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Progress, Result, Tool, text};
 
-use crate::{Build, Npm};
+use crate::{Build, Npm, is_usable_name, manifest};
 
 const ARCHIVE_FILE: &str = "package.tgz";
 const LOCKFILE: &str = "pnpm-lock.yaml";
 
 pub enum Request<'a> {
-    /// `version` is an exact version, a range or a tag.
-    Registry { name: &'a str, version: &'a str },
+    /// `version` is an exact version, a range or a tag. `lockfile` is what [`Npm::lock`] gave for it.
+    Registry { name: &'a str, version: &'a str, lockfile: Option<&'a str> },
     /// `earlier_lockfile` keeps the dependencies where they were, as far as package.json allows.
     Local { package: &'a LocalPackage, earlier_lockfile: Option<Vec<u8>> },
 }
 
 /// All that is needed to install exactly the same files again.
+#[derive(Clone)]
 pub struct Recipe {
     /// The package.json of the project that depends on the package.
     pub manifest: Vec<u8>,
@@ -34,46 +38,117 @@ pub struct Recipe {
     pub archive: Option<Vec<u8>>,
 }
 
+/// A version that has been chosen, down to its last dependency, and not downloaded.
+pub struct Locked {
+    pub label: String,
+    pub version: ContentHash,
+    pub lockfile: String,
+}
+
 pub struct Installed {
     pub name: String,
     /// The version that the package calls itself.
     pub label: String,
     pub version: ContentHash,
     pub recipe: Recipe,
-    pub build: Build,
+    /// An error if its code cannot be loaded.
+    pub build: Result<Build>,
+    pub(crate) manifest: Value,
+}
+
+impl Installed {
+    pub fn about(&self) -> About {
+        manifest::about(&self.manifest)
+    }
+
+    /// It loads, and is no tool package.
+    pub fn has_no_tools(&self) -> bool {
+        self.build.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound)
+    }
+
+    /// The tools that were found or, if it cannot be loaded, those that it declares.
+    pub fn tools(&self) -> Vec<(Tool, Declared)> {
+        let with_declared = |tool: Tool, sample| (manifest::declared(&self.manifest, &tool, sample), tool);
+        let tools: Vec<(Declared, Tool)> = match &self.build {
+            Ok(build) => build
+                .tools
+                .iter()
+                .map(|tool| with_declared(tool.clone(), build.samples.get(&tool.name).cloned().unwrap_or_default()))
+                .collect(),
+            Err(_) => {
+                let mut names: BTreeSet<&str> = manifest::declarations(&self.manifest["tpmjs"])
+                    .map(|(name, _)| name)
+                    .filter(|name| is_usable_name(name))
+                    .collect();
+                names.extend(names.is_empty().then_some("default"));
+                let description = self.about().description.unwrap_or_default();
+                let tool = |name: &str| Tool {
+                    name: name.into(),
+                    description: description.clone(),
+                    input_schema: json!({"type": "object"}),
+                    ..Tool::default()
+                };
+                names.into_iter().map(|name| with_declared(tool(name), json!({}))).collect()
+            }
+        };
+        tools.into_iter().map(|(declared, tool)| (tool, declared)).collect()
+    }
+}
+
+impl Request<'_> {
+    fn recipe(self) -> Result<(String, Recipe, Versions)> {
+        let (name, specifier, lockfile, archive, versions) = match self {
+            Self::Registry { name, version, lockfile } => {
+                let versions = if lockfile.is_some() { Versions::Locked } else { Versions::Resolve };
+                (name, checked_version(name, version)?, lockfile.map(Into::into), None, versions)
+            }
+            Self::Local { package, earlier_lockfile } => (
+                package.name.as_str(),
+                format!("file:{ARCHIVE_FILE}"),
+                earlier_lockfile,
+                Some(package.archive()?),
+                Versions::Resolve,
+            ),
+        };
+        check_name(name)?;
+        let manifest = json!({"private": true, "dependencies": {name: specifier}}).to_string().into_bytes();
+        Ok((name.to_owned(), Recipe { manifest, lockfile: lockfile.unwrap_or_default(), archive }, versions))
+    }
 }
 
 impl Npm {
     pub async fn install(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Installed> {
-        let (name, specifier, lockfile, archive) = match request {
-            Request::Registry { name, version } => (name, checked_version(name, version)?, None, None),
-            Request::Local { package, earlier_lockfile } => {
-                (package.name.as_str(), format!("file:{ARCHIVE_FILE}"), earlier_lockfile, Some(package.archive()?))
-            }
-        };
-        check_name(name)?;
-        let manifest = json!({"private": true, "dependencies": {name: specifier}}).to_string().into_bytes();
-        let mut recipe = Recipe { manifest, lockfile: lockfile.unwrap_or_default(), archive };
-        let pnpm = self.pnpm(progress).await?;
-        let project = pnpm.install(name, &mut recipe, pnpm::Versions::Resolve, progress).await?;
+        let (name, mut recipe, versions) = request.recipe()?;
+        let project = self.pnpm(progress).await?.install(&name, &mut recipe, versions, progress).await?;
         let version = lockfile::content_hash(&recipe.lockfile);
         self.cache.want_again(&version);
         // A copy that is already there must not go between our giving way to it and our using it.
         let earlier_copy = self.cache.hold(&version);
         project.publish(&self.cache.package(&version))?;
         let hold = earlier_copy.or_else(|| self.cache.hold(&version));
-        let build = match self.build(name, &version, progress).await {
-            Ok(build) => build,
-            Err(error) => {
-                drop(hold);
-                self.cache.discard(&version);
-                return Err(error);
+        let (manifest, build) =
+            (self.installed_manifest(&name, &version)?, self.build(&name, &version, progress).await);
+        drop(hold);
+        if let Err(error) = &build {
+            self.cache.discard(&version);
+            if ![ErrorKind::Package, ErrorKind::NotFound].contains(&error.kind) {
+                return Err(error.clone());
             }
-        };
-        let label = self.installed_manifest(name, &version)?["version"]
-            .as_str()
-            .map_or("0.0.0".into(), |label| text::head(label, 100));
-        Ok(Installed { name: name.to_owned(), label, version, recipe, build })
+        }
+        let label = manifest["version"].as_str().map_or("0.0.0".into(), |label| text::head(label, 100));
+        Ok(Installed { name, label, version, recipe, build, manifest })
+    }
+
+    /// Chooses what installing would install.
+    pub async fn lock(&self, name: &str, version: &str, progress: &dyn Progress) -> Result<Locked> {
+        let (_, mut recipe, _) = Request::Registry { name, version, lockfile: None }.recipe()?;
+        self.pnpm(progress).await?.install(name, &mut recipe, Versions::OnlyResolve, progress).await?;
+        let lockfile = String::from_utf8_lossy(&recipe.lockfile).into_owned();
+        Ok(Locked {
+            label: lockfile::own_version(&lockfile).to_owned(),
+            version: lockfile::content_hash(&recipe.lockfile),
+            lockfile,
+        })
     }
 
     /// Installs a version again, to the byte, after the cache has lost it.
@@ -84,7 +159,7 @@ impl Npm {
         mut recipe: Recipe,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let project = self.pnpm(progress).await?.install(name, &mut recipe, pnpm::Versions::Locked, progress).await?;
+        let project = self.pnpm(progress).await?.install(name, &mut recipe, Versions::Locked, progress).await?;
         project.publish(&self.cache.package(version))
     }
 
@@ -95,7 +170,7 @@ impl Npm {
 }
 
 /// npm's rules, which also keep a name from being read as a path or an option.
-pub(crate) fn check_name(name: &str) -> Result<()> {
+pub fn check_name(name: &str) -> Result<()> {
     let is_part = |part: &str| {
         part.starts_with(|first: char| first.is_ascii_alphanumeric())
             && part.chars().all(|character| character.is_ascii_alphanumeric() || "-._~".contains(character))

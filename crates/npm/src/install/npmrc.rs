@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use toolyard_types::text;
+use toolyard_types::{Context, Result, Secret, text};
 
 /// Nothing here can run a program or move files.
 const KEPT: &[&str] = &[
@@ -81,6 +81,59 @@ impl Npmrc {
         let from_env = CERTIFICATE_VARIABLES.iter().filter_map(|name| self.env.get(*name));
         from_settings.chain(from_env).map(Path::new).filter(|file| file.is_absolute() && file.is_file())
     }
+}
+
+/// An npm registry, as the user's npm configuration has it.
+pub struct NpmRegistry {
+    /// Ends in a slash.
+    pub url: String,
+    pub authorization: Option<Secret>,
+    pub proxy: Option<String>,
+    pub ca_files: Vec<PathBuf>,
+}
+
+impl NpmRegistry {
+    /// The one for a package's scope or, for an empty name, the main one.
+    pub async fn of(package: &str) -> Result<Self> {
+        let npmrc = Npmrc::load();
+        let get = |key: &str| {
+            npmrc.entries.iter().rfind(|entry| entry.0 == key).map(|entry| entry.1.trim_matches(['"', '\'']).to_owned())
+        };
+        let configured = package
+            .split_once('/')
+            .and_then(|(scope, _)| get(&format!("{scope}:registry")))
+            .or_else(|| get("registry"));
+        let url = match configured {
+            Some(url) => url,
+            None => npm_default().await?.clone(),
+        };
+        let url = format!("{}/", url.trim_end_matches('/'));
+        let address = &url[url.find("//").unwrap_or(0)..];
+        // Credentials hold for every path below the one that they name.
+        let credential =
+            |name: &str| address.rmatch_indices('/').find_map(|(end, _)| get(&format!("{}:{name}", &address[..=end])));
+        let authorization = credential("_authToken")
+            .map(|token| format!("Bearer {token}"))
+            .or_else(|| Some(format!("Basic {}", credential("_auth")?)));
+        let ca_files =
+            get("cafile").into_iter().chain(npmrc.env.get("NODE_EXTRA_CA_CERTS").cloned()).map(PathBuf::from).collect();
+        Ok(Self {
+            authorization: authorization.map(Secret::new),
+            proxy: get("https-proxy").or_else(|| get("proxy")),
+            ca_files,
+            url,
+        })
+    }
+}
+
+async fn npm_default() -> Result<&'static String> {
+    static DEFAULT: tokio::sync::OnceCell<String> = tokio::sync::OnceCell::const_new();
+    let ask = async || {
+        let output =
+            tokio::process::Command::new("npm").args(["config", "get", "registry"]).current_dir("/").output().await;
+        Ok(String::from_utf8_lossy(&output.cannot("ask npm for its registry")?.stdout).trim().to_owned())
+    };
+    DEFAULT.get_or_try_init(ask).await
 }
 
 fn is_kept(key: &str) -> bool {

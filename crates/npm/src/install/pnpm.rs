@@ -39,6 +39,8 @@ const OPTIONS: &[&str] = &[
 
 pub(super) enum Versions {
     Resolve,
+    /// Writes the lockfile, and downloads no package.
+    OnlyResolve,
     Locked,
 }
 
@@ -78,6 +80,7 @@ impl Pnpm<'_> {
         ];
         let for_versions: &[&str] = match versions {
             Versions::Resolve => &["--no-frozen-lockfile"],
+            Versions::OnlyResolve => &["--no-frozen-lockfile", "--lockfile-only"],
             Versions::Locked => &["--frozen-lockfile", "--trust-lockfile"],
         };
         profile.spec.args.extend(OPTIONS.iter().chain(for_versions).map(|option| (*option).to_owned()));

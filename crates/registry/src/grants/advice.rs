@@ -1,7 +1,7 @@
 //! Says what a call lacked, and the exact command that gives it.
 
 use toolyard_types::text::shell_word;
-use toolyard_types::{Endpoint, Error, ErrorKind, Place, Refusal, Snag, Tool};
+use toolyard_types::{Access, Endpoint, Error, ErrorKind, Place, Refusal, Snag, Tool};
 
 use super::suggest::well_known_host;
 use crate::resolve::Resolved;
@@ -12,7 +12,7 @@ const PLAIN_ENDINGS: &[&str] =
 
 /// A cause, and the command that removes it, if there is one.
 pub(crate) fn advise(snag: &Snag, source: &str) -> (String, Option<String>) {
-    let grant = |options: String| Some(format!("toolyard grant {} {options}", shell_word(source)));
+    let grant = |options: String| Some(format!("toolyard grant {source} {options}"));
     let host = |endpoint: &Endpoint| format!("--host {}", shell_word(&endpoint.to_string()));
     match snag {
         Snag::Unreachable { endpoint, cause } if cause.contains("certificate") => (
@@ -70,16 +70,16 @@ pub(crate) fn advise(snag: &Snag, source: &str) -> (String, Option<String>) {
 }
 
 /// Why the tool cannot run yet, if it lacks a variable that it needs or a secret that it was granted.
-pub(crate) fn missing_variables(source: &Resolved, tool: &Tool) -> Option<Error> {
-    let (access, reference) = (&source.access, shell_word(&source.grantee()));
+pub(crate) fn missing_variables(source: &Resolved, access: &Access, tool: &Tool) -> Option<Error> {
     // A secret that the package says it can do without, or that only its other tools use, may be unset.
-    let is_described = |name: &str| source.tools.iter().flat_map(|tool| &tool.tool.env).any(|need| need.name == name);
+    let is_described = |name: &str| source.tools.iter().flat_map(|tool| &tool.env).any(|need| need.name == name);
     let granted = access.grants.secrets.keys().map(String::as_str).filter(|name| !is_described(name));
     let missing: Vec<&str> = tool.required_env().chain(granted).filter(|name| !access.provides(name)).collect();
     if missing.is_empty() {
         return None;
     }
-    let mut commands = Vec::new();
+    let (reference, mut commands) = (source.grantee(), Vec::new());
+    let team = source.loan.as_ref().map(|loan| format!(" --team {}", loan.team)).unwrap_or_default();
     for name in &missing {
         let (is_granted, is_stored) =
             (access.grants.secrets.contains_key(*name), source.stored_secrets.contains(*name));
@@ -87,7 +87,7 @@ pub(crate) fn missing_variables(source: &Resolved, tool: &Tool) -> Option<Error>
             commands.push(format!("toolyard grant {reference} --env {name}=VALUE"));
             continue;
         }
-        commands.extend((!is_stored).then(|| format!("toolyard secret set {name}")));
+        commands.extend((!is_stored).then(|| format!("toolyard secret set {name}{team}")));
         let host = well_known_host(name).map(|host| format!(" --host {host}")).unwrap_or_default();
         commands.extend((!is_granted).then(|| format!("toolyard grant {reference} --secret {name}{host}")));
     }

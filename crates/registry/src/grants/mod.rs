@@ -1,15 +1,21 @@
-//! Granting and revoking.
+//! Granting and revoking, for a user or a collection.
 
 mod advice;
+mod change;
 mod suggest;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub(crate) use advice::{advise, missing_variables};
+pub use change::GrantChange;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub(crate) use suggest::well_known_host;
 pub use suggest::{Evidence, Suggestion};
 use toolyard_egress::is_public_host;
-use toolyard_types::{ErrorKind, Grants, HostRule, Progress, Result, SourceRef, text};
+use toolyard_store::{GrantHolder, StoredGrants};
+use toolyard_types::{ContentHash, ErrorKind, Grants, Progress, Result, Scope, SourceRef, text};
 
 use crate::secrets::check_variable_name;
 use crate::{Caller, Registry};
@@ -17,161 +23,174 @@ use crate::{Caller, Registry};
 /// Toolyard sets these, and a tool's network and files depend on them.
 const RESERVED_VARIABLES: &[&str] = &["NODE_OPTIONS", "SSL_CERT_FILE", "SSL_CERT_DIR", "TOOLYARD_EGRESS"];
 const KERNEL_FOLDERS: &[&str] = &["/dev", "/proc", "/sys"];
+const MAX_GRANTS_BYTES: usize = 1024 * 1024;
 
-/// One `grant` or `revoke`. Its hosts, query parameters and fields apply to its secrets, if it has any.
-#[derive(Clone, Default)]
-pub struct GrantChange {
-    pub secrets: Vec<String>,
-    pub hosts: Vec<HostRule>,
-    pub query: Vec<String>,
-    pub fields: Vec<String>,
-    pub raw: bool,
-    /// Each with whether it can be written.
-    pub folders: Vec<(PathBuf, bool)>,
-    pub env: Vec<(String, String)>,
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceGrants {
+    /// The name or path that means it.
+    pub source: String,
+    #[serde(flatten)]
+    pub grants: Grants,
+}
+
+pub(crate) fn check_settable(name: &str) -> Result<()> {
+    check_variable_name(name)?;
+    if RESERVED_VARIABLES.contains(&name) {
+        return Err(ErrorKind::Usage.error(format!("{name} cannot be given to a tool, as Toolyard sets it")));
+    }
+    Ok(())
 }
 
 impl GrantChange {
-    pub fn is_empty(&self) -> bool {
-        self.secrets.is_empty() && self.hosts.is_empty() && self.folders.is_empty() && self.env.is_empty()
-    }
-
-    fn add_to(&self, grants: &mut Grants) {
-        for name in &self.secrets {
-            grants.env.remove(name);
-            let secret = grants.secrets.entry(name.clone()).or_default();
-            secret.hosts.extend(self.hosts.iter().cloned());
-            secret.query.extend(self.query.iter().cloned());
-            secret.fields.extend(self.fields.iter().cloned());
-            secret.raw |= self.raw;
-        }
-        if self.secrets.is_empty() {
-            grants.hosts.extend(self.hosts.iter().cloned());
-        }
-        grants.folders.extend(self.folders.iter().cloned());
-        grants.env.extend(self.env.iter().cloned());
-    }
-
-    /// Returns the first thing that was not granted, since a revoke that does nothing must not pass for done.
-    fn take_from(&self, grants: &mut Grants) -> Result<(), String> {
-        let taken =
-            |was_there: bool, what: &dyn std::fmt::Display| if was_there { Ok(()) } else { Err(what.to_string()) };
-        let is_narrowing = !self.hosts.is_empty() || !self.query.is_empty() || !self.fields.is_empty() || self.raw;
-        for name in &self.secrets {
-            let secret = grants.secrets.get_mut(name).ok_or(name.clone())?;
-            self.hosts
-                .iter()
-                .try_for_each(|host| taken(secret.hosts.remove(host), &format_args!("{name} for {host}")))?;
-            self.query
-                .iter()
-                .try_for_each(|query| taken(secret.query.remove(query), &format_args!("{name} in {query}")))?;
-            self.fields
-                .iter()
-                .try_for_each(|field| taken(secret.fields.remove(field), &format_args!("{name} in {field}")))?;
-            secret.raw &= !self.raw;
-            if !is_narrowing {
-                grants.secrets.remove(name);
-            }
-        }
-        for host in self.hosts.iter().filter(|_| self.secrets.is_empty()) {
-            let lists = grants.secrets.values_mut().map(|secret| &mut secret.hosts).chain([&mut grants.hosts]);
-            taken(lists.map(|hosts| usize::from(hosts.remove(host))).sum::<usize>() > 0, host)?;
-        }
-        for (typed, _) in &self.folders {
-            let spellings = [std::path::absolute(typed), typed.canonicalize()];
-            taken(spellings.iter().flatten().any(|path| grants.folders.remove(path).is_some()), &typed.display())?;
-        }
-        self.env.iter().try_for_each(|(name, _)| taken(grants.env.remove(name).is_some(), name))
+    pub(crate) fn needs_an_admin(&self) -> bool {
+        !self.folders.is_empty() || self.hosts.iter().any(|rule| !is_public_host(&rule.host))
     }
 }
 
 impl Registry {
-    pub async fn grants(&self, caller: &Caller, source: &SourceRef, progress: &dyn Progress) -> Result<Grants> {
-        self.store.grants(&caller.user, &self.grantee(caller, source, progress).await?).await
-    }
-
-    /// Each source that holds any, by the name or path that means it.
-    pub async fn all_grants(&self, caller: &Caller) -> Result<Vec<(String, Grants)>> {
-        let mut all = Vec::new();
-        for source in self.store.sources(&caller.user).await? {
-            let grants = self.store.grants(&caller.user, &source).await?;
-            let is_local = source.identity.origin != crate::install::REGISTRY_ORIGIN;
-            all.push((
-                if is_local && !source.holds_name { source.identity.origin } else { source.identity.name },
-                grants,
-            ));
+    /// Of one source, or of each that holds any.
+    pub async fn grants(
+        &self,
+        caller: &Caller,
+        source: Option<&SourceRef>,
+        collection: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<SourceGrants>> {
+        let holder = self.holder(caller, collection).await?;
+        if let Some(source) = source {
+            let stored = self
+                .store
+                .grants(&holder, &self.resolve(caller, source, collection, progress).await?.source.id)
+                .await?;
+            return Ok(vec![SourceGrants {
+                source: source.to_string(),
+                grants: stored.map(|row| row.grants.0).unwrap_or_default(),
+            }]);
         }
-        all.retain(|(_, grants)| !grants.is_empty());
+        let mut all = Vec::new();
+        for row in
+            self.store.all_grants(&holder.owner).await?.into_iter().filter(|row| row.collection_id == holder.collection)
+        {
+            all.push(SourceGrants { source: self.source_label(&row.source_id).await?, grants: row.grants.0 });
+        }
         Ok(all)
     }
 
-    /// Adds to what the source holds. It is installed first, if it is not yet.
+    pub(crate) async fn source_label(&self, id: &str) -> Result<String> {
+        let label = |source: toolyard_store::StoredSource| {
+            if source.holds_name || !source.identity.origin.starts_with('/') {
+                source.identity.name
+            } else {
+                source.identity.origin
+            }
+        };
+        Ok(self.store.source(id).await?.map(label).unwrap_or_default())
+    }
+
+    /// Adds to what the source holds. A caller who may not grant that gets a pending approval.
     pub async fn grant(
         &self,
         caller: &Caller,
         source: &SourceRef,
+        collection: Option<&str>,
         mut change: GrantChange,
         progress: &dyn Progress,
     ) -> Result<Grants> {
-        for name in change.secrets.iter().chain(change.env.iter().map(|(name, _)| name)) {
-            check_variable_name(name)?;
-            if RESERVED_VARIABLES.contains(&name.as_str()) {
-                return Err(ErrorKind::Usage.error(format!("{name} cannot be granted, as Toolyard sets it")));
+        change.secrets.iter().chain(change.env.keys()).try_for_each(|name| check_settable(name))?;
+        let holder = self.holder(caller, collection).await?;
+        if change.raw && holder.owner != caller.user {
+            return Err(ErrorKind::Denied
+                .error("a team's secret cannot be granted raw, since a member could have the tool return it"));
+        }
+        let may_grant = caller.has(Scope::Grants) && (caller.has(Scope::Admin) || !change.needs_an_admin());
+        // Whether a path exists is not for everyone to learn.
+        if may_grant {
+            self.settle_folders(&mut change)?;
+        }
+        let resolved = self.resolve(caller, source, collection, progress).await?;
+        let version = if resolved.version.is_draft { &resolved.source.accepted } else { &resolved.version.hash };
+        if !may_grant {
+            return Err(self.propose_grant(caller, &resolved, holder.collection, change).await);
+        }
+        Ok(self.apply_grant(&holder, &resolved.source.id, version, &[change]).await?.grants.0)
+    }
+
+    /// `version` is what the grants are for, if they are the source's first.
+    pub(crate) async fn apply_grant(
+        &self,
+        holder: &GrantHolder,
+        source_id: &str,
+        version: &ContentHash,
+        changes: &[GrantChange],
+    ) -> Result<StoredGrants> {
+        let add = |row: &mut StoredGrants| {
+            if row.version_hash.is_empty() {
+                row.version_hash = version.to_string();
             }
-        }
-        if !caller.is_admin
-            && (!change.folders.is_empty() || change.hosts.iter().any(|rule| !is_public_host(&rule.host)))
-        {
-            return Err(
-                ErrorKind::Denied.error("only the owner or an admin may grant folders, or hosts that are not public")
-            );
-        }
-        for (path, _) in &mut change.folders {
-            *path = self.grantable_path(path)?;
-        }
-        let add = |grants: &mut Grants| {
-            change.add_to(grants);
+            let grants = &mut row.grants.0;
+            changes.iter().for_each(|change| change.add_to(grants));
             if let Some(name) = grants.env.keys().find(|name| grants.secrets.contains_key(*name)) {
-                let hint = format!("toolyard revoke {} --secret {name}", text::shell_word(&source.to_string()));
-                return Err(ErrorKind::Usage.error(format!("{name} is already granted as a secret")).hint(hint));
+                return Err(ErrorKind::Usage
+                    .error(format!("{name} is already granted as a secret"))
+                    .hint(format!("revoke it first, with --secret {name}")));
             }
             if grants.all_hosts().filter_map(|rule| rule.port).collect::<BTreeSet<_>>().len()
                 > toolyard_sandbox::MAX_PORTS
             {
-                return Err(ErrorKind::Limit
+                return Err(ErrorKind::TooLarge
                     .error(format!("a source can be granted at most {} ports", toolyard_sandbox::MAX_PORTS)));
             }
-            Ok(())
+            match serde_json::to_vec(grants).is_ok_and(|json| json.len() <= MAX_GRANTS_BYTES) {
+                true => Ok(()),
+                false => Err(ErrorKind::TooLarge
+                    .error("a source's grants passed the limit of 1 MiB, or have a path that is not UTF-8")),
+            }
         };
-        self.store.change_grants(&caller.user, &self.grantee(caller, source, progress).await?, add).await
+        self.store.change_grants(holder, source_id, add).await
     }
 
     /// An empty change revokes everything.
-    pub async fn revoke(&self, caller: &Caller, source: &SourceRef, change: GrantChange) -> Result<Grants> {
+    pub async fn revoke(
+        &self,
+        caller: &Caller,
+        source: &SourceRef,
+        collection: Option<&str>,
+        change: GrantChange,
+    ) -> Result<Grants> {
         change.secrets.iter().try_for_each(|name| check_variable_name(name))?;
-        let Some(stored) = self.stored_source(caller, source).await? else {
-            return Err(self.not_installed(caller, source).await.hint("`toolyard grant` lists what is granted"));
+        let holder = self.holder(caller, collection).await?;
+        let source_id = match collection {
+            Some(_) => self.look_up(caller, source, collection, &toolyard_types::Silent).await?.source.id.clone(),
+            None => self.stored_source(caller, source).await?.id,
         };
-        let take = |grants: &mut Grants| {
+        let take = |row: &mut StoredGrants| {
             if change.is_empty() {
-                *grants = Grants::default();
+                row.grants.0 = Grants::default();
             }
-            change.take_from(grants).map_err(|what| {
+            change.take_from(&mut row.grants.0).map_err(|what| {
                 let error =
                     ErrorKind::NotFound.error(format!("{source} was not granted {what}, so nothing was revoked"));
                 error.hint(format!("`toolyard grant {}` lists what it holds", text::shell_word(&source.to_string())))
             })
         };
-        self.store.change_grants(&caller.user, &stored, take).await
+        Ok(self.store.change_grants(&holder, &source_id, take).await?.grants.0)
     }
 
-    async fn grantee(
-        &self,
-        caller: &Caller,
-        source: &SourceRef,
-        progress: &dyn Progress,
-    ) -> Result<toolyard_store::StoredSource> {
-        Ok(self.resolve(caller, source, progress).await?.source.clone())
+    pub(crate) async fn holder(&self, caller: &Caller, collection: Option<&str>) -> Result<GrantHolder> {
+        let Some(collection) = collection else { return Ok(GrantHolder::user(&caller.user)) };
+        self.managed_collection(caller, collection)
+            .await
+            .map(|collection| GrantHolder { owner: collection.owner_id, collection: collection.id })
+    }
+
+    pub(crate) fn settle_folders(&self, change: &mut GrantChange) -> Result<()> {
+        change.folders = change
+            .folders
+            .iter()
+            .map(|(path, writable)| Ok((self.grantable_path(path)?, *writable)))
+            .collect::<Result<_>>()?;
+        Ok(())
     }
 
     fn grantable_path(&self, typed: &Path) -> Result<PathBuf> {

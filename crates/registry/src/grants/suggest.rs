@@ -1,24 +1,28 @@
 //! Which hosts a secret might be for. A person decides.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use toolyard_egress::is_public_host;
 use toolyard_types::{HostRule, Progress, Result, SourceRef};
 
 use crate::{Caller, Registry};
 
 /// From the most trustworthy down. The last two are a package's own word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Evidence {
     WellKnown,
     Declared,
     InCode,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Suggestion {
     pub host: HostRule,
     pub evidence: Evidence,
 }
 
-pub(super) fn well_known_host(secret: &str) -> Option<HostRule> {
+pub(crate) fn well_known_host(secret: &str) -> Option<HostRule> {
     let mut table = include_str!("well-known-keys.txt").lines().filter_map(|line| line.split_once(' '));
     table.find(|(name, _)| *name == secret)?.1.parse().ok()
 }
@@ -29,10 +33,11 @@ impl Registry {
         &self,
         caller: &Caller,
         source: &SourceRef,
+        collection: Option<&str>,
         secret: &str,
         progress: &dyn Progress,
     ) -> Result<Vec<Suggestion>> {
-        let resolved = self.resolve(caller, source, progress).await?;
+        let resolved = self.resolve(caller, source, collection, progress).await?;
         let mentioned = self.npm.mentioned_hosts(&resolved.source.identity.name, &resolved.version.hash, secret);
         let mut suggestions: Vec<Suggestion> = Vec::new();
         for (evidence, hosts) in [

@@ -85,7 +85,8 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
             .map_or(line.len(), |(at, _)| at);
         return Ok((expand(line[..end].trim(), earlier)?, rest));
     };
-    let mut value = String::new();
+    // What comes before an escaped dollar sign is expanded apart, so that the sign starts nothing.
+    let (mut expanded, mut value) = (String::new(), String::new());
     let mut characters = start[1..].chars();
     loop {
         match characters.next().ok_or("opens a quote that is never closed")? {
@@ -93,7 +94,8 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
             '\\' if quote == '"' => match characters.next() {
                 Some('n') => value.push('\n'),
                 Some('r') => value.push('\r'),
-                Some(escaped @ ('"' | '\\' | '$')) => value.push(escaped),
+                Some('$') => expanded += &(expand(&std::mem::take(&mut value), earlier)? + "$"),
+                Some(escaped @ ('"' | '\\')) => value.push(escaped),
                 other => value.extend(['\\'].into_iter().chain(other)),
             },
             character => value.push(character),
@@ -103,7 +105,7 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
     if !matches!(after_quote.trim().trim_start_matches([';', ',']).trim().chars().next(), None | Some('#')) {
         return Err("has more text after its closing quote; if the value has quotes in it, put it in the other kind");
     }
-    Ok((if quote == '"' { expand(&value, earlier)? } else { value }, rest))
+    Ok((if quote == '"' { expanded + &expand(&value, earlier)? } else { value }, rest))
 }
 
 /// Replaces `${NAME}` with an earlier line's value. A bare `$` stays, since passwords contain them.

@@ -1,4 +1,4 @@
-//! A user's secrets. Nothing here gives a value back to anyone but the call path.
+//! A user's or a team's secrets. Nothing here gives a value back to anyone but the call path.
 
 mod dotenv;
 mod vault;
@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 pub use dotenv::{DotEnv, MAX_DOTENV_BYTES};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use toolyard_store::SealedSecret;
-use toolyard_types::{ErrorKind, Result, Secret, text};
+use toolyard_types::{ErrorKind, Result, Scope, Secret, text};
 pub(crate) use vault::KEY_VARIABLE;
 pub use vault::KeyPlace;
 use vault::Vault;
@@ -16,7 +18,10 @@ use vault::Vault;
 use crate::{Caller, Registry};
 
 pub const MAX_SECRET_BYTES: usize = 64 * 1024;
+const MAX_SECRETS: usize = 10_000;
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct SecretSummary {
     pub name: String,
     pub updated_at: DateTime<Utc>,
@@ -33,11 +38,33 @@ pub fn check_variable_name(name: &str) -> Result<()> {
         .hint("give the name alone, such as EXA_API_KEY; `toolyard secret set NAME` then asks for the value"))
 }
 
+/// An imported `.env` also has settings such as `NODE_ENV=production`, which are ordinary text.
+pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
+    let is_named_so =
+        ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.to_uppercase().contains(word));
+    let is_place = (value.contains("://") && !value.contains('@')) || value.starts_with('/');
+    value.len() >= 8 && (is_named_so || (value.len() >= 16 && !is_place && !value.contains(' ')))
+}
+
+/// The variable's name, if this stored secret is that collection's alone.
+pub(crate) fn name_within<'a>(stored: &'a str, collection: &str) -> Option<&'a str> {
+    stored.split_once('@').filter(|(_, scope)| *scope == collection).map(|(name, _)| name)
+}
+
 impl Registry {
     /// Stores all of them, or none.
-    pub async fn set_secrets(&self, caller: &Caller, values: &BTreeMap<String, Secret>) -> Result<()> {
+    pub async fn set_secrets(
+        &self,
+        caller: &Caller,
+        team: Option<&str>,
+        values: &BTreeMap<String, Secret>,
+    ) -> Result<()> {
+        values.keys().try_for_each(|name| check_variable_name(name))?;
+        self.seal_secrets(&self.owner_for(caller, team, true).await?, values).await
+    }
+
+    pub(crate) async fn seal_secrets(&self, owner: &str, values: &BTreeMap<String, Secret>) -> Result<()> {
         for (name, value) in values {
-            check_variable_name(name)?;
             let fault = match value.expose() {
                 "" => "is empty".to_owned(),
                 value if value.len() > MAX_SECRET_BYTES => format!("is longer than {} KiB", MAX_SECRET_BYTES / 1024),
@@ -48,33 +75,44 @@ impl Registry {
         }
         // The key is read and made under the database's write lock, so two first uses agree on one.
         let seal = |stored: Vec<SealedSecret>| {
+            if stored.iter().filter(|kept| kept.owner == owner && !values.contains_key(&kept.name)).count()
+                + values.len()
+                > MAX_SECRETS
+            {
+                return Err(ErrorKind::TooLarge.error(format!("one owner can have {MAX_SECRETS} secrets")));
+            }
             let mut vault = Vault::open(&self.key_place)?;
             // Going on under another key would leave secrets that no one key opens.
-            if let Some(kept) = stored.iter().find(|kept| kept.owner != caller.user || !values.contains_key(&kept.name))
-            {
+            if let Some(kept) = stored.iter().find(|kept| kept.owner != owner || !values.contains_key(&kept.name)) {
                 vault.unseal(kept)?;
             }
             if !vault.has_key() {
                 vault.add_key()?;
             }
-            values.iter().map(|(name, value)| vault.seal(&caller.user, name, value)).collect()
+            values.iter().map(|(name, value)| vault.seal(owner, name, value)).collect()
         };
         self.store.change_secrets(seal).await.map(drop)
     }
 
-    pub async fn secrets(&self, caller: &Caller) -> Result<Vec<SecretSummary>> {
-        let grants = self.all_grants(caller).await?;
-        let summary = |SealedSecret { name, updated_at, .. }| {
-            let holders = grants.iter().filter(|(_, grants)| grants.secrets.contains_key(&name));
-            SecretSummary { granted_to: holders.map(|(source, _)| source.clone()).collect(), name, updated_at }
-        };
-        Ok(self.store.secrets(&caller.user).await?.into_iter().map(summary).collect())
+    pub async fn secrets(&self, caller: &Caller, team: Option<&str>) -> Result<Vec<SecretSummary>> {
+        let owner = self.owner_for(caller, team, false).await?;
+        let (grants, mut summaries) = (self.store.all_grants(&owner).await?, Vec::new());
+        for SealedSecret { name, updated_at, .. } in
+            self.store.secrets(&owner).await?.into_iter().filter(|secret| !secret.name.contains('@'))
+        {
+            let mut granted_to = Vec::new();
+            for row in grants.iter().filter(|row| row.grants.secrets.contains_key(&name)) {
+                granted_to.push(self.source_label(&row.source_id).await?);
+            }
+            summaries.push(SecretSummary { name, updated_at, granted_to });
+        }
+        Ok(summaries)
     }
 
     /// Its grants stay, and hold again if it is set again.
-    pub async fn remove_secret(&self, caller: &Caller, name: &str) -> Result<()> {
+    pub async fn remove_secret(&self, caller: &Caller, team: Option<&str>, name: &str) -> Result<()> {
         check_variable_name(name)?;
-        if self.store.remove_secret(&caller.user, name).await? {
+        if self.store.remove_secret(&self.owner_for(caller, team, true).await?, name).await? {
             return Ok(());
         }
         Err(ErrorKind::NotFound.error(format!("there is no secret {name}")).hint("toolyard secret list"))
@@ -82,9 +120,7 @@ impl Registry {
 
     /// Seals every user's secrets under a new key, and returns how many there are.
     pub async fn rotate_key(&self, caller: &Caller) -> Result<usize> {
-        if !caller.is_admin {
-            return Err(ErrorKind::Denied.error("only the owner or an admin may rotate the key"));
-        }
+        caller.need(Scope::Admin)?;
         let reseal = |stored: Vec<SealedSecret>| {
             let mut vault = Vault::open(&self.key_place)?;
             let values = stored.iter().map(|secret| vault.unseal(secret)).collect::<Result<Vec<_>>>()?;

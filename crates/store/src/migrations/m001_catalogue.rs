@@ -1,9 +1,8 @@
-//! Users, sources, versions, tools, blobs and runs.
+//! Users, sources, versions, tools and blobs.
 
 use sea_orm_migration::prelude::*;
-use sea_orm_migration::schema::{big_integer, blob, boolean, text, text_null, text_uniq, timestamp_with_time_zone};
 
-use super::{index, owned_table, part_of};
+use super::{create, index, part_of, table};
 
 #[derive(DeriveMigrationName)]
 pub(super) struct Migration;
@@ -11,83 +10,58 @@ pub(super) struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        let id = || text("id").primary_key().take();
-        let created_at = || timestamp_with_time_zone("created_at");
-        let tables = [
-            Table::create().table("change_counter").col(id()).col(big_integer("count")).take(),
-            Table::create().table("users").col(id()).col(text_uniq("name")).col(created_at()).take(),
-            owned_table("blobs")
-                .col(text("hash"))
-                .col(big_integer("uses"))
-                .col(blob("content"))
-                .primary_key(Index::create().col("owner_id").col("hash"))
-                .take(),
-            owned_table("sources")
-                .col(id())
-                .col(text("kind"))
-                .col(text("origin"))
-                .col(text("name"))
-                .col(boolean("holds_name"))
-                .col(boolean("was_added"))
-                .col(text("accepted_hash"))
-                .col(created_at())
-                .take(),
-            owned_table("versions")
-                .col(id())
-                .col(text("source_id"))
-                .col(text("hash"))
-                .col(text("label"))
-                .col(text_null("description"))
-                .col(text_null("fingerprint"))
-                .col(text("files"))
-                .col(text("warnings"))
-                .col(created_at())
-                .foreign_key(&mut part_of("sources", "source_id"))
-                .take(),
-            owned_table("tools")
-                .col(id())
-                .col(text("version_id"))
-                .col(text("name"))
-                .col(text("definition"))
-                .col(text("health"))
+        let tables = vec![
+            table("change_counter", "*id count:int"),
+            table("users", "*id name email? is_verified:bool password? is_admin:bool is_team:bool created_at:time"),
+            table("blobs", "*owner_id *hash uses:int content:bytes"),
+            table(
+                "sources",
+                "*id owner_id kind origin name holds_name:bool was_added:bool is_public:bool downloads:int
+                accepted_hash created_at:time",
+            ),
+            table(
+                "versions",
+                "*id owner_id source_id hash label about executor fingerprint? is_draft:bool deprecated?
+                is_withdrawn:bool files warnings created_at:time",
+            )
+            .foreign_key(&mut part_of("sources", "source_id"))
+            .take(),
+            table("tools", "*id owner_id version_id name definition declared verdict next_check_at:time")
                 .foreign_key(&mut part_of("versions", "version_id"))
                 .take(),
-            // A run outlives its source, so it names the source and does not refer to it.
-            owned_table("runs")
-                .col(id())
-                .col(text("source"))
-                .col(text("version"))
-                .col(text("tool"))
-                .col(timestamp_with_time_zone("started_at"))
-                .col(big_integer("duration_micros"))
-                .col(text("input"))
-                .col(text_null("output"))
-                .col(text_null("error"))
-                .col(text("log"))
-                .take(),
+            table("touched", "*source_id change_count:int"),
         ];
-        for table in tables {
-            manager.create_table(table).await?;
-        }
-        for index in [
-            index("sources", &["owner_id", "name", "kind", "origin"]).unique().take(),
+        let indexes = vec![
+            index("users", &["name"]).unique().take(),
+            index("users", &["email"]).unique().take(),
+            index("sources", &["name", "owner_id", "kind", "origin"]).unique().take(),
+            index("sources", &["owner_id", "origin"]),
             index("versions", &["source_id", "hash"]).unique().take(),
+            index("versions", &["hash"]),
             index("tools", &["version_id", "name"]).unique().take(),
-            index("runs", &["owner_id", "source", "id"]),
-        ] {
-            manager.create_index(index).await?;
-        }
-        let counter = Query::insert()
+            index("tools", &["next_check_at"]),
+            index("touched", &["change_count"]),
+        ];
+        create(manager, tables, indexes).await?;
+        // The counter's id tells this database from any other.
+        let mut counter = Query::insert();
+        counter
             .into_table("change_counter")
             .columns(["id", "count"])
-            .values_panic(["all".into(), 0i64.into()])
-            .to_owned();
-        let owner = Query::insert()
-            .into_table("users")
-            .columns(["id", "name", "created_at"])
-            .values_panic(["owner".into(), "owner".into(), chrono::Utc::now().into()])
-            .to_owned();
+            .values_panic([crate::new_id().into(), 0i64.into()]);
+        let mut users = Query::insert();
+        users.into_table("users").columns(["id", "name", "is_verified", "is_admin", "is_team", "created_at"]);
+        for (name, is_team) in [("owner", false), ("catalogue", true)] {
+            users.values_panic([
+                name.into(),
+                name.into(),
+                true.into(),
+                (!is_team).into(),
+                is_team.into(),
+                chrono::Utc::now().into(),
+            ]);
+        }
         manager.execute(counter).await?;
-        manager.execute(owner).await
+        manager.execute(users).await
     }
 }

@@ -1,26 +1,67 @@
 //! The history of the tables. A migration never changes once it is released.
 
 mod m001_catalogue;
-mod m002_grants;
+mod m002_accounts;
+mod m003_activity;
 
 use sea_orm_migration::prelude::*;
-use sea_orm_migration::schema::text;
 
 pub(crate) struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m001_catalogue::Migration), Box::new(m002_grants::Migration)]
+        vec![
+            Box::new(m001_catalogue::Migration),
+            Box::new(m002_accounts::Migration),
+            Box::new(m003_activity::Migration),
+        ]
     }
 }
 
-/// A table whose rows each belong to a user, and go when the user does.
-fn owned_table(name: &'static str) -> TableCreateStatement {
-    Table::create().table(name).col(text("owner_id")).foreign_key(&mut part_of("users", "owner_id")).take()
+/// A table with these columns, each `name` or `name:type`. A name ending in `?` may be null, and a
+/// name starting with `*` is part of the primary key. The type is text unless it is given.
+fn table(name: &'static str, columns: &'static str) -> TableCreateStatement {
+    let (mut table, mut key) = (Table::create().table(name).take(), Index::create());
+    for column in columns.split_whitespace() {
+        let (spelt, kind) = column.split_once(':').unwrap_or((column, "text"));
+        let name = spelt.trim_matches(['*', '?']);
+        let mut definition = ColumnDef::new(name);
+        match kind {
+            "text" => definition.text(),
+            "bool" => definition.boolean(),
+            "int" => definition.big_integer(),
+            "time" => definition.timestamp_with_time_zone(),
+            "bytes" => definition.blob(),
+            other => unreachable!("{other} is no type of column"),
+        };
+        table.col(if spelt.ends_with('?') { definition.null() } else { definition.not_null() });
+        if spelt.starts_with('*') {
+            key.col(name);
+        }
+        // Rows go when their owner does.
+        if name == "owner_id" {
+            table.foreign_key(&mut part_of("users", name));
+        }
+    }
+    table.primary_key(&mut key).take()
 }
 
 fn part_of(parent: &'static str, column: &'static str) -> ForeignKeyCreateStatement {
     ForeignKey::create().from_col(column).to(parent, "id").on_delete(ForeignKeyAction::Cascade).take()
+}
+
+async fn create(
+    manager: &SchemaManager<'_>,
+    tables: Vec<TableCreateStatement>,
+    indexes: Vec<IndexCreateStatement>,
+) -> Result<(), DbErr> {
+    for table in tables {
+        manager.create_table(table).await?;
+    }
+    for index in indexes {
+        manager.create_index(index).await?;
+    }
+    Ok(())
 }
 
 fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {

@@ -4,7 +4,8 @@ use std::fs;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use toolyard_registry::{Caller, GrantChange, Registry};
+use toolyard_registry::grants::GrantChange;
+use toolyard_registry::{CallRequest, Caller, Registry};
 use toolyard_types::{Secret, Silent};
 
 use crate::network_mock::NetworkMock;
@@ -21,17 +22,18 @@ pub async fn requests_and_downloads(rig: &Rig) {
     let registry = Registry::open(&home, home.npm().unwrap()).await.unwrap();
     timed(rig.yard.command().arg("add").arg(&folder));
     registry
-        .set_secrets(&caller, &[("FOO".into(), Secret::new("a-key-of-the-usual-length-0123456789"))].into())
+        .set_secrets(&caller, None, &[("FOO".into(), Secret::new("a-key-of-the-usual-length-0123456789"))].into())
         .await
         .unwrap();
     let grant = GrantChange { secrets: vec!["FOO".into()], hosts: vec![host.parse().unwrap()], ..Default::default() };
-    registry.grant(&caller, &"caller".parse().unwrap(), grant, &Silent).await.unwrap();
+    registry.grant(&caller, &"caller".parse().unwrap(), None, grant, &Silent).await.unwrap();
     let project = rig.lasting.join("peers/caller");
     timed(&mut npm_install(&project, &folder));
 
     let inside = async |tool: &str, input: &Value| {
-        let reply =
-            registry.call(&caller, &format!("caller::{tool}").parse().unwrap(), input.clone().into(), &Silent).await;
+        let reply = registry
+            .call(&caller, CallRequest::new(format!("caller::{tool}").parse().unwrap(), input.clone()), &Silent)
+            .await;
         reply.result.unwrap().to_string()
     };
     let direct = |tool: &str, input: &Value| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use toolyard_npm::Npm;
-use toolyard_registry::{Caller, Registry};
+use toolyard_registry::{CallRequest, Caller, Registry};
 use toolyard_types::{Json, Silent};
 
 use crate::rig::{Fixture, Rig, fixtures, median, milliseconds, print_table, timed};
@@ -27,7 +27,7 @@ pub async fn on_a_pool(rig: &Rig) {
             for (registry, npm) in &pools {
                 tokio::time::sleep(SETTLE).await;
                 let started = Instant::now();
-                let result = registry.call(&Caller::owner(), &fixture.id, fixture.input.clone(), &Silent).await.result;
+                let result = registry.call(&Caller::owner(), fixture.request(), &Silent).await.result;
                 times.push(milliseconds(started));
                 assert_eq!(result.unwrap().to_string(), expected.trim_end());
                 npm.keep_spares(&Silent).await.unwrap();
@@ -55,7 +55,11 @@ async fn running_pool(rig: &Rig, has_spares: bool) -> (Registry, Arc<Npm>) {
     }
     let npm = home.npm().unwrap();
     let registry = Registry::open(&home, npm.clone()).await.unwrap();
-    registry.call(&Caller::owner(), &"unruly::echo".parse().unwrap(), Json::default(), &Silent).await.result.unwrap();
+    registry
+        .call(&Caller::owner(), CallRequest::new("unruly::echo".parse().unwrap(), Json::default()), &Silent)
+        .await
+        .result
+        .unwrap();
     npm.keep_spares(&Silent).await.unwrap();
     (registry, npm)
 }

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use toolyard_registry::Caller;
+use toolyard_store::User;
 use toolyard_types::{Silent, SourceRef};
 
 use crate::rig::{Rig, median, milliseconds, print_table};
@@ -31,7 +32,7 @@ pub async fn warm_call(rig: &Rig) {
         }
         for _ in 0..CALLS_PER_BLOCK {
             let started = Instant::now();
-            registry.call(&caller, &fixture.id, fixture.input.clone(), &Silent).await.result.unwrap();
+            registry.call(&caller, fixture.request(), &Silent).await.result.unwrap();
             called.push(milliseconds(started) * 1000.0);
         }
     }
@@ -48,11 +49,11 @@ pub async fn memory(rig: &Rig) {
         let (registry, fixture) = (rig.yard.registry().await, rig.fixture(name));
         for number in 0..RESIDENTS {
             let caller = Caller {
-                user: registry.store().add_user(&format!("{name}-{number}")).await.unwrap(),
+                user: registry.store().add_user(User::named(&format!("{name}-{number}"))).await.unwrap().id,
                 ..Caller::owner()
             };
             registry.add(&caller, &SourceRef::Path(fixture.folder.clone()), &Silent).await.unwrap();
-            registry.call(&caller, &fixture.id, fixture.input.clone(), &Silent).await.result.unwrap();
+            registry.call(&caller, fixture.request(), &Silent).await.result.unwrap();
         }
         let (workers, bytes) = below(std::process::id());
         assert!(workers >= RESIDENTS, "only {workers} workers are resident");

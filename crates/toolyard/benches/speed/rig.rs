@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use toolyard_registry::{Home, Registry};
+use toolyard_registry::{CallRequest, Home, Registry};
 use toolyard_types::{Json, Silent, ToolId};
 
 const TOOLYARD: &str = env!("CARGO_BIN_EXE_toolyard");
@@ -92,6 +92,10 @@ impl Rig {
 }
 
 impl Fixture {
+    pub fn request(&self) -> CallRequest {
+        CallRequest::new(self.id.clone(), self.input.clone())
+    }
+
     fn install(folder: PathBuf, yard: &Yard, lasting: &Path) -> Self {
         let name = folder.file_name().unwrap().to_str().unwrap().to_owned();
         let cases: Value = serde_json::from_slice(&fs::read(folder.join("cases.json")).unwrap()).unwrap();

@@ -1,13 +1,17 @@
-//! `toolyard new` and `test`.
+//! `toolyard new`, `test`, `publish` and `withdraw`.
 
 use std::path::Path;
 
+use serde_json::json;
 use toolyard_npm::{Finding, Severity};
-use toolyard_types::{ErrorKind, Result, text};
+use toolyard_registry::{Caller, Published};
+use toolyard_types::{ErrorKind, Progress, Result, text};
 
-use super::Session;
+use super::versions::describe_changes;
 use crate::cli::Format;
 use crate::output;
+use crate::progress::Terminal;
+use crate::session::{Session, open_registry};
 
 pub fn new(name: &str) -> Result<()> {
     let folder = toolyard_npm::scaffold(name)?.display().to_string();
@@ -17,10 +21,32 @@ pub fn new(name: &str) -> Result<()> {
     Ok(())
 }
 
-pub async fn test(session: &Session<'_>, folder: &Path, format: Format) -> Result<()> {
-    let findings = session.registry.review(&session.caller, folder, session.progress).await?;
-    session.progress.clear();
-    report(&findings, format)
+pub async fn test(folder: &Path, format: Format, progress: &Terminal) -> Result<()> {
+    report(&open_registry().await?.review(&Caller::owner(), folder, progress).await?, format)
+}
+
+pub async fn publish(session: &Session, folder: &Path, team: Option<String>) -> Result<()> {
+    let (_, package) = open_registry().await?.read_local(&Caller::owner(), folder).await?;
+    session.progress.step(&format!("Publishing {}@{}", package.name, package.label));
+    let Published { listing, findings, changes } =
+        session.upload("/api/sources/publish", json!({"team": team}), package.archive()?).await?;
+    for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {
+        output::remark(&format!("warning: {}: {}", finding.subject, finding.message));
+    }
+    let place = if session.registry.is_some() { " to this home" } else { "" };
+    output::remark(&format!(
+        "Published {}@{}{place}{}",
+        listing.package.name,
+        listing.package.version,
+        describe_changes(&changes)
+    ));
+    listing.tools.iter().try_for_each(|entry| output::text(&entry.id))
+}
+
+pub async fn withdraw(session: &Session, version: &str) -> Result<()> {
+    session.ask::<()>("DELETE /api/sources/versions", json!({"source": version})).await?;
+    output::remark(&format!("Withdrew {version}"));
+    Ok(())
 }
 
 /// Prints findings, and fails if any of them is a failure.

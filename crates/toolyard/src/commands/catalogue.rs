@@ -1,13 +1,18 @@
-//! `toolyard add`, `list`, `show` and `remove`.
+//! `toolyard add`, `search`, `list`, `show`, `remove`, `share` and `sync`.
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
-use serde_json::Value;
-use toolyard_registry::{Entry, Listing};
-use toolyard_types::{Context, EnvNeed, Health, Result, SourceRef, ToolId, text};
+use serde_json::{Value, json};
+use toolyard_registry::catalogue::{Entry, Listing};
+use toolyard_registry::jobs::SyncReport;
+use toolyard_server::no_query;
+use toolyard_server::tpmjs::ToolView;
+use toolyard_types::{Context, EnvNeed, ErrorKind, Health, Result, ToolId, text};
 
-use super::Session;
+use super::ALL;
 use crate::cli::Format;
 use crate::output;
+use crate::session::Session;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +24,9 @@ struct Row<'a> {
     description: &'a str,
     input_schema: &'a Value,
     health: Health,
+    /// Only a search shows tools that are not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    installed: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -26,13 +34,16 @@ struct Row<'a> {
 struct Details<'a> {
     #[serde(flatten)]
     row: Row<'a>,
+    health_detail: &'a Option<String>,
+    checked_at: Option<DateTime<Utc>>,
+    quality: f64,
     output_schema: &'a Option<Value>,
     env: &'a [EnvNeed],
     aliases: &'a [String],
 }
 
-fn row<'a>(listing: &'a Listing, Entry { id, tool, health }: &'a Entry) -> Row<'a> {
-    let (source, version) = (&listing.name, &listing.version);
+fn row<'a>(Listing { package, .. }: &'a Listing, Entry { id, tool, health, .. }: &'a Entry) -> Row<'a> {
+    let (source, version) = (&package.name, &package.version);
     Row {
         id,
         source,
@@ -41,66 +52,96 @@ fn row<'a>(listing: &'a Listing, Entry { id, tool, health }: &'a Entry) -> Row<'
         description: &tool.description,
         input_schema: &tool.input_schema,
         health: *health,
+        installed: None,
     }
 }
 
 fn rows(listings: &[Listing]) -> Vec<Row<'_>> {
-    listings.iter().flat_map(|listing| listing.entries.iter().map(|entry| row(listing, entry))).collect()
+    listings.iter().flat_map(|listing| listing.tools.iter().map(|entry| row(listing, entry))).collect()
 }
 
-pub async fn add(session: &Session<'_>, sources: &[String], format: Format) -> Result<()> {
-    let sources = sources.iter().map(|source| source.parse()).collect::<Result<Vec<SourceRef>>>()?;
-    let mut listings = Vec::new();
-    for source in &sources {
-        let listing = session.registry.add(&session.caller, source, session.progress).await?;
-        session.progress.clear();
-        output::remark(&format!("Added {}@{}", listing.name, listing.version));
+fn cells(row: &Row) -> Vec<String> {
+    let (version, state) =
+        if row.installed == Some(false) { ("", "not installed") } else { (row.version, row.health.as_str()) };
+    vec![row.id.into(), version.into(), state.into(), text::head(row.description, 70)]
+}
+
+pub async fn add(
+    session: &Session,
+    sources: &[String],
+    executor: Option<String>,
+    secret: Option<String>,
+    format: Format,
+) -> Result<()> {
+    let (executor, mut listings) = (executor.map(|url| json!({"url": url, "secret": secret})), Vec::new());
+    for source in sources.iter().map(|source| session.source(source)).collect::<Result<Vec<_>>>()? {
+        let listing: Listing =
+            session.ask("POST /api/sources", json!({"source": source, "executor": executor})).await?;
+        let name = &listing.package.name;
+        output::remark(&format!("Added {name}@{}", listing.package.version));
         if listing.holds_grants {
-            output::remark(&format!(
-                "It keeps its grants, and gains none. See them with: toolyard grant {}",
-                listing.name
-            ));
+            output::remark(&format!("It keeps its grants, and gains none. See them with: toolyard grant {name}"));
         }
         listing.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
         if !format.json {
-            listing.entries.iter().try_for_each(|entry| output::text(&entry.id))?;
+            listing.tools.iter().try_for_each(|entry| output::text(&entry.id))?;
         }
         listings.push(listing);
     }
     if format.json { output::json(&rows(&listings)) } else { Ok(()) }
 }
 
-pub async fn list(session: &Session<'_>, source: Option<&str>, format: Format) -> Result<()> {
-    let listings = match source {
-        Some(source) => vec![session.registry.show(&session.caller, &source.parse()?, None, session.progress).await?],
-        None => session.registry.list(&session.caller).await?,
-    };
-    session.progress.clear();
-    let rows = rows(&listings);
-    if format.json {
-        return output::json(&rows);
+pub async fn search(
+    session: &Session,
+    words: &str,
+    limit: u32,
+    collection: Option<String>,
+    format: Format,
+) -> Result<()> {
+    fn row(
+        ToolView { tool_id: id, name, description, input_schema, health, installed, package, .. }: &ToolView,
+    ) -> Row<'_> {
+        Row {
+            id,
+            source: &package.npm_package_name,
+            version: &package.npm_version,
+            name,
+            description,
+            input_schema,
+            health: *health,
+            installed: Some(*installed),
+        }
     }
-    if rows.is_empty() {
-        output::remark("No tools are installed. Add some with `toolyard add <npm package>`.");
-        return Ok(());
-    }
-    let cells = |row: &Row| {
-        vec![row.id.into(), row.version.into(), row.health.as_str().into(), text::head(row.description, 70)]
-    };
-    output::text(&output::table(&rows.iter().map(cells).collect::<Vec<_>>()))
+    let tools = session.search(json!({"q": words, "collection": collection}), limit as usize).await?;
+    output::list(
+        &tools.iter().map(row).collect::<Vec<_>>(),
+        format,
+        "Nothing matches. `toolyard sync` finds more tools on npm.",
+        cells,
+    )
 }
 
-pub async fn show(session: &Session<'_>, wanted: &str, format: Format) -> Result<()> {
-    let (source, tool) = match wanted.contains("::") {
-        true => wanted.parse().map(|id: ToolId| (id.source, Some(id.tool)))?,
-        false => (wanted.parse()?, None),
+pub async fn list(session: &Session, source: Option<&str>, format: Format) -> Result<()> {
+    let listings = match source {
+        Some(source) => vec![session.ask("GET /api/sources/show", json!({"source": session.source(source)?})).await?],
+        None => session.list("/api/sources", no_query(), ALL).await?,
     };
-    let listing = session.registry.show(&session.caller, &source, tool.as_deref(), session.progress).await?;
-    session.progress.clear();
-    let details = listing.entries.iter().map(|entry| {
-        let tool = &entry.tool;
+    output::list(&rows(&listings), format, "No tools are installed. Add some with `toolyard add <npm package>`.", cells)
+}
+
+pub async fn show(session: &Session, wanted: &str, format: Format) -> Result<()> {
+    let (source, tool) = match session.source(wanted)?.contains("::") {
+        true => wanted.parse().map(|id: ToolId| (id.source.to_string(), Some(id.tool)))?,
+        false => (wanted.to_owned(), None),
+    };
+    let listing: Listing = session.ask("GET /api/sources/show", json!({"source": source, "tool": tool})).await?;
+    let details = listing.tools.iter().map(|entry| {
+        let Entry { tool, health_detail, checked_at, quality, .. } = entry;
         Details {
             row: row(&listing, entry),
+            health_detail,
+            checked_at: *checked_at,
+            quality: *quality,
             output_schema: &tool.output_schema,
             env: &tool.env,
             aliases: &tool.aliases,
@@ -119,9 +160,11 @@ pub async fn show(session: &Session<'_>, wanted: &str, format: Format) -> Result
     }
 }
 
-fn page(listing: &Listing, Details { row, env, aliases, .. }: &Details) -> Result<String> {
+fn page(listing: &Listing, Details { row, env, aliases, health_detail, .. }: &Details) -> Result<String> {
     let mut facts = vec![("version", row.version.to_owned()), ("health", row.health.as_str().to_owned())];
-    facts.extend(listing.path.iter().map(|path| ("from", path.clone())));
+    facts.extend(Some(("from", listing.package.origin.clone())).filter(|(_, origin)| origin != "registry"));
+    facts.extend(health_detail.iter().map(|detail| ("because", detail.clone())));
+    facts.extend(listing.package.deprecated.iter().map(|message| ("deprecated", message.clone())));
     facts.extend(aliases.iter().map(|alias| ("also called", alias.clone())));
     facts.extend(
         env.iter().map(|need| {
@@ -134,8 +177,32 @@ fn page(listing: &Listing, Details { row, env, aliases, .. }: &Details) -> Resul
     Ok(format!("{}\n{description}\n\n{}\ninput:\n{schema}", row.id, output::table(&facts)))
 }
 
-pub async fn remove(session: &Session<'_>, source: &str) -> Result<()> {
-    let name = session.registry.remove(&session.caller, &source.parse()?).await?;
+pub async fn remove(session: &Session, source: &str) -> Result<()> {
+    let name: String = session.ask("DELETE /api/sources", json!({"source": session.source(source)?})).await?;
     output::remark(&format!("Removed {name}"));
     Ok(())
+}
+
+pub async fn share(session: &Session, source: &str, is_public: bool) -> Result<()> {
+    session.ask::<()>("PATCH /api/sources", json!({"source": session.source(source)?, "isPublic": is_public})).await?;
+    output::remark(&format!("{source} is now {}", if is_public { "public" } else { "private" }));
+    Ok(())
+}
+
+pub async fn sync(session: &Session) -> Result<()> {
+    let wait = session.registry.is_some();
+    let SyncReport { packages, added, failed } = session.ask("POST /api/sync", json!({"wait": wait})).await?;
+    added.iter().try_for_each(|version| output::text(version))?;
+    output::remark(&if wait {
+        format!("Looked at {packages} packages, and added {}", added.len())
+    } else {
+        "The server has queued a sync".into()
+    });
+    if failed.is_empty() {
+        return Ok(());
+    }
+    Err(ErrorKind::Package
+        .error(format!("{} could not be imported", failed.len()))
+        .detail(failed.join("\n"))
+        .hint("the next sync tries them again"))
 }

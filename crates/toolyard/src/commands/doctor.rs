@@ -32,7 +32,6 @@ pub async fn doctor(format: Format, progress: &Terminal) -> Result<()> {
         Ok(checkup) => findings.extend(machine_findings(checkup)),
         Err(error) => findings.push(failure("sandbox", error)),
     }
-    progress.clear();
     report(&findings, format)
 }
 

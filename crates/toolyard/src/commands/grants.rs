@@ -1,66 +1,129 @@
 //! `toolyard grant` and `revoke`.
 
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use serde::Serialize;
-use toolyard_registry::{Evidence, GrantChange, Suggestion, check_variable_name};
+use clap::Args;
+use serde_json::json;
+use toolyard_registry::grants::{Evidence, GrantChange, SourceGrants, Suggestion};
+use toolyard_registry::secrets::check_variable_name;
 use toolyard_types::text::shell_word;
-use toolyard_types::{Context, ErrorKind, Grants, HostRule, Result, SourceRef, ToolId};
+use toolyard_types::{ErrorKind, Grants, HostRule, Result, ToolId};
 
-use super::Session;
-use crate::cli::{Format, GrantOptions};
+use super::ALL;
+use crate::cli::Format;
 use crate::output;
+use crate::prompt::{ask, can_ask};
+use crate::session::Session;
 
-pub async fn grant(session: &Session<'_>, source: Option<&str>, options: GrantOptions, format: Format) -> Result<()> {
-    let Session { registry, caller, progress } = session;
-    if options.env.iter().any(|setting| !setting.contains('=')) {
-        return Err(ErrorKind::Usage.error("--env takes NAME=VALUE").hint("for a key, use --secret NAME"));
-    }
-    let change = parse_change(options)?;
-    let Some(source) = source else { return print(&registry.all_grants(caller).await?, format) };
-    let source = parse_source(source)?;
-    change.secrets.iter().try_for_each(|name| check_variable_name(name))?;
-    let mut grants = registry.grants(caller, &source, *progress).await?;
-
-    // All questions come first, so that a refusal leaves nothing half granted.
-    let mut changes = Vec::new();
-    for secret in change.secrets.iter().filter(|_| change.hosts.is_empty()) {
-        if grants.secrets.get(secret).is_none_or(|grant| grant.hosts.is_empty()) {
-            let suggestions = registry.suggest_hosts(caller, &source, secret, *progress).await?;
-            progress.clear();
-            let hosts = choose_hosts(&source, secret, &suggestions, &change)?;
-            changes.push(GrantChange { secrets: vec![secret.clone()], hosts, ..GrantChange::default() });
-        }
-    }
-    let stored = registry.secrets(caller).await?;
-    for change in [change.clone()].into_iter().chain(changes).filter(|change| !change.is_empty()) {
-        grants = registry.grant(caller, &source, change, *progress).await?;
-    }
-    progress.clear();
-    for name in change.secrets.iter().filter(|name| stored.iter().all(|secret| secret.name != **name)) {
-        output::remark(&format!("note: {name} is not set yet; run: toolyard secret set {name}"));
-    }
-    print(&[(source.to_string(), grants)], format)
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    given: Given,
+    /// For calls through this collection, with its owner's secrets
+    #[arg(long, value_name = "C")]
+    collection: Option<String>,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub async fn revoke(session: &Session<'_>, source: &str, options: GrantOptions, format: Format) -> Result<()> {
-    let source = parse_source(source)?;
-    let left = session.registry.revoke(&session.caller, &source, parse_change(options)?).await?;
-    print(&[(source.to_string(), left)], format)
+#[derive(Args)]
+#[group(requires = "source", multiple = true)]
+struct Given {
+    /// A stored secret, for the hosts given beside it
+    #[arg(long, value_name = "NAME")]
+    secret: Vec<String>,
+    /// A host or *.domain; without a port, 80 and 443; without --secret, it gets no secret
+    #[arg(long, value_name = "HOST[:PORT]")]
+    host: Vec<String>,
+    /// A query parameter that the secret may go in, besides headers
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    query: Vec<String>,
+    /// A field of a JSON or form body that the secret may go in, such as api_key or auth.key
+    #[arg(long, value_name = "NAME", requires = "secret")]
+    field: Vec<String>,
+    /// The tool holds the secret's real value: for request signing and database protocols
+    #[arg(long, requires = "secret")]
+    raw: bool,
+    /// A folder or file, read-only unless it ends in :rw
+    #[arg(long, value_name = "PATH[:rw]")]
+    dir: Vec<String>,
+    /// A setting that is not secret
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+}
+
+pub async fn grant(
+    session: &Session,
+    source: Option<&str>,
+    Options { given, collection, format }: Options,
+) -> Result<()> {
+    if given.env.iter().any(|setting| !setting.contains('=')) {
+        return Err(ErrorKind::Usage.error("--env takes NAME=VALUE").hint("for a key, use --secret NAME"));
+    }
+    let (change, source) = (parse_change(given)?, source.map(|source| whole_source(session, source)).transpose()?);
+    change.secrets.iter().try_for_each(|name| check_variable_name(name))?;
+    let held = async || {
+        session.list::<SourceGrants>("/api/grants", json!({"source": source, "collection": collection}), ALL).await
+    };
+    let Some(source) = source.filter(|_| !change.is_empty()) else { return print(&held().await?, format) };
+
+    // All questions come first, so that a refusal leaves nothing half granted.
+    let mut changes = vec![change.clone()];
+    for secret in change.secrets.iter().filter(|_| change.hosts.is_empty()) {
+        if held().await?.iter().all(|held| held.grants.secrets.get(secret).is_none_or(|grant| grant.hosts.is_empty())) {
+            let suggestions = session
+                .list(
+                    "/api/grants/suggestions",
+                    json!({"source": source, "collection": collection, "secret": secret}),
+                    ALL,
+                )
+                .await?;
+            let named = shell_word(source)
+                + &collection
+                    .as_ref()
+                    .map(|collection| format!(" --collection {}", shell_word(collection)))
+                    .unwrap_or_default();
+            changes.push(GrantChange {
+                secrets: vec![secret.clone()],
+                hosts: choose_hosts(&named, secret, &suggestions, &change)?,
+                ..GrantChange::default()
+            });
+        }
+    }
+    let mut grants = Grants::default();
+    for change in changes {
+        grants = session
+            .ask("POST /api/grants", json!({"source": source, "collection": collection, "grant": change}))
+            .await?;
+    }
+    if let (None, Ok(stored)) = (&collection, super::secrets::list(session, None).await) {
+        for name in change.secrets.iter().filter(|name| stored.iter().all(|secret| secret.name != **name)) {
+            output::remark(&format!("note: {name} is not set yet; run: toolyard secret set {name}"));
+        }
+    }
+    print(&[SourceGrants { source: source.into(), grants }], format)
+}
+
+pub async fn revoke(session: &Session, source: &str, Options { given, collection, format }: Options) -> Result<()> {
+    let request =
+        json!({"source": whole_source(session, source)?, "collection": collection, "grant": parse_change(given)?});
+    print(
+        &[SourceGrants { source: source.into(), grants: session.ask("POST /api/grants/revoke", request).await? }],
+        format,
+    )
 }
 
 /// Grants hold for all of a source's tools, which someone who names one tool should know.
-fn parse_source(typed: &str) -> Result<SourceRef> {
+fn whole_source<'a>(session: &Session, typed: &'a str) -> Result<&'a str> {
     match typed.parse::<ToolId>() {
         Ok(id) => Err(ErrorKind::Usage
             .error("grants are for a whole source, not one tool")
             .hint(format!("name {} instead", id.source))),
-        Err(_) => typed.parse(),
+        Err(_) => session.source(typed),
     }
 }
 
-fn parse_change(GrantOptions { secret, host, query, field, raw, dir, env }: GrantOptions) -> Result<GrantChange> {
+fn parse_change(Given { secret, host, query, field, raw, dir, env }: Given) -> Result<GrantChange> {
     let folder = |typed: String| {
         let (path, writable) =
             typed.strip_suffix(":rw").map_or((typed.strip_suffix(":ro").unwrap_or(&typed), false), |path| (path, true));
@@ -82,19 +145,14 @@ fn parse_change(GrantOptions { secret, host, query, field, raw, dir, env }: Gran
     })
 }
 
-fn choose_hosts(
-    source: &SourceRef,
-    secret: &str,
-    suggestions: &[Suggestion],
-    change: &GrantChange,
-) -> Result<Vec<HostRule>> {
+fn choose_hosts(source: &str, secret: &str, suggestions: &[Suggestion], change: &GrantChange) -> Result<Vec<HostRule>> {
     let describe = |Suggestion { host, evidence }: &Suggestion| match evidence {
         Evidence::WellKnown => format!("{host} (the usual host for this key)"),
         Evidence::Declared => format!("{host} (the package asks for it)"),
         Evidence::InCode => format!("{host} (found in the package's code)"),
     };
     let mut hosts = Vec::new();
-    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+    if can_ask() {
         for suggestion in suggestions {
             let by_default = suggestion.evidence == Evidence::WellKnown;
             let answer = ask(&format!(
@@ -133,39 +191,22 @@ fn choose_hosts(
     Err(ErrorKind::Usage
         .error(format!("{secret} needs the hosts that it may be sent to, so nothing was granted"))
         .detail(suggestions.iter().map(describe).collect::<Vec<_>>().join("\n"))
-        .hint(format!("toolyard grant {} --secret {secret} {}", shell_word(&source.to_string()), options.join(" "))))
+        .hint(format!("toolyard grant {source} --secret {secret} {}", options.join(" "))))
 }
 
-fn ask(question: &str) -> Result<String> {
-    let mut answer = String::new();
-    match write!(std::io::stderr(), "{question}")
-        .and_then(|()| std::io::stdin().read_line(&mut answer))
-        .cannot("ask")?
-    {
-        0 => Err(ErrorKind::Usage.error("no answer was given, so nothing was granted")),
-        _ => Ok(answer.trim().to_owned()),
-    }
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    source: &'a str,
-    #[serde(flatten)]
-    grants: &'a Grants,
-}
-
-fn print(all: &[(String, Grants)], format: Format) -> Result<()> {
+fn print(all: &[SourceGrants], format: Format) -> Result<()> {
     if format.json {
-        return output::json(&all.iter().map(|(source, grants)| Row { source, grants }).collect::<Vec<_>>());
+        return output::json(&all);
     }
     if all.is_empty() {
         output::remark("Nothing is granted.");
     }
-    all.iter()
-        .try_for_each(|(source, grants)| output::text(&format!("{source}\n{}", output::indent(&describe(grants), 2))))
+    all.iter().try_for_each(|SourceGrants { source, grants }| {
+        output::text(&format!("{source}\n{}", output::indent(&describe(grants), 2)))
+    })
 }
 
-fn describe(grants: &Grants) -> String {
+pub(super) fn describe(grants: &Grants) -> String {
     let row = |kind: &str, what: String| vec![kind.to_owned(), what];
     let secrets = grants.secrets.iter().map(|(name, grant)| {
         let hosts: Vec<String> = grant.hosts.iter().map(ToString::to_string).collect();

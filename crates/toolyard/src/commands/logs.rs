@@ -1,66 +1,81 @@
-//! `toolyard logs`.
+//! `toolyard logs` and `usage`.
 
-use chrono::{DateTime, Local, Utc};
-use serde::Serialize;
-use toolyard_store::{Run, RunHosts};
-use toolyard_types::{Error, Result};
+use clap::Args;
+use serde_json::json;
+use toolyard_registry::records::{self, RunRecord};
+use toolyard_types::Result;
 
-use super::Session;
+use super::ALL;
 use crate::cli::Format;
 use crate::output;
+use crate::session::Session;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    id: &'a str,
-    tool: String,
-    started_at: DateTime<Utc>,
-    duration_ms: f64,
-    status: &'a str,
-    input: &'a str,
-    output: Option<&'a str>,
-    error: Option<&'a Error>,
-    log: &'a str,
-    hosts: &'a RunHosts,
+#[derive(Args)]
+pub struct Logs {
+    /// A source, a tool's id or a run's id
+    about: Option<String>,
+    /// How many runs to show
+    #[arg(long, short = 'n', default_value_t = 20, value_name = "N")]
+    limit: usize,
+    #[command(flatten)]
+    format: Format,
 }
 
-fn row(run: &Run) -> Row<'_> {
-    Row {
-        id: &run.id,
-        tool: format!("{}@{}::{}", run.source, run.version, run.tool),
-        started_at: run.started_at,
-        duration_ms: run.duration.as_micros() as f64 / 1000.0,
-        status: if run.result.is_ok() { "ok" } else { "failed" },
-        input: &run.input,
-        output: run.result.as_deref().ok(),
-        error: run.result.as_ref().err(),
-        log: &run.log,
-        hosts: &run.hosts,
-    }
+#[derive(Args)]
+pub struct Usage {
+    #[arg(long, default_value = "tool", value_parser = ["tool", "key", "member", "secret", "day"])]
+    by: String,
+    /// How many days, today included
+    #[arg(long, default_value_t = 30, value_name = "N")]
+    days: u16,
+    /// Count the calls that borrowed this team's grants
+    #[arg(long, value_name = "T")]
+    team: Option<String>,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub async fn logs(session: &Session<'_>, about: Option<&str>, limit: u32, format: Format) -> Result<()> {
-    let runs = session.registry.runs(&session.caller, about, limit).await?;
-    let rows: Vec<Row> = runs.iter().map(row).collect();
+pub async fn logs(session: &Session, Logs { about, limit, format }: Logs) -> Result<()> {
+    let runs: Vec<RunRecord> = session.list("/api/runs", json!({"about": about}), limit).await?;
     if format.json {
-        return output::json(&rows);
+        return output::json(&runs);
     }
-    if rows.is_empty() {
-        output::remark(&about.map_or("No runs yet.".into(), |about| format!("No runs of {about}.")));
+    if runs.is_empty() {
+        output::remark(&about.as_ref().map_or("No runs yet.".into(), |about| format!("No runs of {about}.")));
     }
-    for row in rows {
-        let time = row.started_at.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S");
-        let mut parts = vec![format!("{time}  {}  {}  {:.1} ms  {}", row.tool, row.status, row.duration_ms, row.id)];
-        if about == Some(row.id) {
-            parts.push(format!("  input: {}", row.input));
-            parts.extend(row.output.map(|output| format!("  output: {output}")));
+    for run in runs {
+        let mut parts = vec![format!(
+            "{}  {}  {}  {:.1} ms  {}",
+            output::time(run.started_at),
+            run.tool,
+            run.status,
+            run.duration_ms,
+            run.id
+        )];
+        if about.as_ref() == Some(&run.id) {
+            parts.push(format!("  input: {}", run.input));
+            parts.extend(run.output.map(|output| format!("  output: {output}")));
         }
-        for (verb, hosts) in [("reached", &row.hosts.reached), ("refused", &row.hosts.refused)] {
+        for (verb, hosts) in [("reached", &run.hosts.reached), ("refused", &run.hosts.refused)] {
             parts.extend((!hosts.is_empty()).then(|| format!("  {verb}: {}", hosts.join(", "))));
         }
-        parts.extend(row.error.map(|error| output::indent(&output::error_text(error), 2)));
-        parts.extend(row.log.lines().map(|line| format!("  | {line}")));
+        parts.extend(run.error.map(|error| output::indent(&output::error_text(&error), 2)));
+        parts.extend(run.log.lines().map(|line| format!("  | {line}")));
         output::text(&parts.join("\n"))?;
     }
     Ok(())
+}
+
+pub async fn usage(session: &Session, Usage { by, days, team, format }: Usage) -> Result<()> {
+    let rows: Vec<records::Usage> =
+        session.list("/api/usage", json!({"by": by, "days": days, "team": team}), ALL).await?;
+    output::list(&rows, format, "No calls in that time.", |row| {
+        vec![
+            row.name.clone(),
+            format!("{} calls", row.calls),
+            format!("{} failed", row.failures),
+            format!("median {:.1} ms", row.p50_ms),
+            format!("p95 {:.1} ms", row.p95_ms),
+        ]
+    })
 }

@@ -1,46 +1,72 @@
-//! One function for each command: it parses, calls the registry and prints.
+//! One function for each command: it parses, calls the API and prints.
 
+pub mod approve;
 mod author;
 mod catalogue;
+pub mod collections;
 mod doctor;
-mod grants;
-mod logs;
+pub mod grants;
+pub mod keys;
+pub mod login;
+pub mod logs;
 mod run;
-mod secrets;
+pub mod secrets;
+mod serve;
+pub mod teams;
+pub mod users;
+pub mod versions;
+
+use std::sync::Arc;
 
 use tokio::signal::unix::{SignalKind, signal};
-use toolyard_registry::{Caller, Home, Registry};
 use toolyard_types::Result;
 
 use crate::cli::Command;
 use crate::progress::Terminal;
+use crate::session::{Logins, Session, remote_url};
 
-/// What most commands work with.
-struct Session<'a> {
-    registry: Registry,
-    caller: Caller,
-    progress: &'a Terminal,
-}
+/// For a list that is shown whole.
+const ALL: usize = usize::MAX;
 
-pub async fn dispatch(command: Command, progress: &Terminal) -> Result<()> {
-    let open = async || {
-        let home = Home::from_env()?;
-        Result::Ok(Session { registry: Registry::open(&home, home.npm()?).await?, caller: Caller::owner(), progress })
-    };
+pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> {
+    let open = async || Session::at(remote_url(), progress).await;
+    let open_for_publishing = async || Session::at(remote_url().or(Logins::read()?.current), progress).await;
     match command {
-        Command::Run { tool, input } => run::run(&tool, input, progress).await,
-        Command::Add { sources, format } => catalogue::add(&open().await?, &sources, format).await,
+        Command::Run { tool, input, collection } => run::run(&tool, input, collection, progress).await,
+        Command::Add { sources, executor, executor_secret, format } => {
+            catalogue::add(&open().await?, &sources, executor, executor_secret, format).await
+        }
+        Command::Search { words, limit, collection, format } => {
+            catalogue::search(&open().await?, &words.join(" "), limit, collection, format).await
+        }
         Command::List { source, format } => catalogue::list(&open().await?, source.as_deref(), format).await,
         Command::Show { tool, format } => catalogue::show(&open().await?, &tool, format).await,
         Command::Remove { source } => catalogue::remove(&open().await?, &source).await,
-        Command::Logs { about, limit, format } => logs::logs(&open().await?, about.as_deref(), limit, format).await,
-        Command::Secret(command) => secrets::dispatch(&open().await?, command).await,
-        Command::Grant { source, options, format } => {
-            grants::grant(&open().await?, source.as_deref(), options, format).await
+        Command::Share { source, stop } => catalogue::share(&open().await?, &source, !stop).await,
+        Command::Sync => catalogue::sync(&open().await?).await,
+        Command::Versions { source, format } => versions::list(&open().await?, &source, format).await,
+        Command::Outdated(which) => versions::update(&open().await?, which, true).await,
+        Command::Update(which) => versions::update(&open().await?, which, false).await,
+        Command::Health { source, check, format } => {
+            versions::health(&open().await?, source.as_deref(), check, format).await
         }
-        Command::Revoke { source, options, format } => grants::revoke(&open().await?, &source, options, format).await,
+        Command::Logs(options) => logs::logs(&open().await?, options).await,
+        Command::Usage(options) => logs::usage(&open().await?, options).await,
+        Command::Secret(command) => secrets::dispatch(&open().await?, command).await,
+        Command::Grant { source, options } => grants::grant(&open().await?, source.as_deref(), options).await,
+        Command::Revoke { source, options } => grants::revoke(&open().await?, &source, options).await,
+        Command::Approve(options) => approve::approve(&open().await?, options).await,
+        Command::Collection(command) => collections::dispatch(&open().await?, command).await,
+        Command::Serve { listen } => serve::serve(listen).await,
+        Command::Key(command) => keys::dispatch(&open().await?, command).await,
+        Command::User(command) => users::dispatch(&open().await?, command).await,
+        Command::Team(command) => teams::dispatch(&open().await?, command).await,
+        Command::Login(options) => login::login(options).await,
+        Command::Logout => login::logout().await,
+        Command::Publish { folder, team } => author::publish(&open_for_publishing().await?, &folder, team).await,
+        Command::Withdraw { version } => author::withdraw(&open_for_publishing().await?, &version).await,
         Command::New { name } => author::new(&name),
-        Command::Test { folder, format } => author::test(&open().await?, &folder, format).await,
+        Command::Test { folder, format } => author::test(&folder, format, progress).await,
         Command::Doctor { format } => doctor::doctor(format, progress).await,
     }
 }

@@ -1,41 +1,50 @@
 //! `toolyard run`.
 
 use std::io::Read;
+use std::sync::Arc;
 
-use toolyard_registry::{Caller, Home, Registry, Reply};
+use toolyard_registry::{CallRequest, Caller, Home, Registry, Reply};
 use toolyard_types::{Context, ErrorKind, Json, Limit, Limits, Progress, Result, ToolId, text};
 
 use crate::output;
 use crate::progress::Terminal;
+use crate::session::{Session, remote_url};
 
 const LOG_LINES_SHOWN: usize = 20;
 
-pub async fn run(tool: &str, input: Option<String>, progress: &Terminal) -> Result<()> {
+pub async fn run(
+    tool: &str,
+    input: Option<String>,
+    collection: Option<String>,
+    progress: &Arc<Terminal>,
+) -> Result<()> {
     let id: ToolId = tool.parse()?;
+    if let url @ Some(_) = remote_url() {
+        let (session, input) = (Session::at(url, progress).await?, read_input(input, &Limits::default())?);
+        return print(session.execute(session.source(tool)?, input, collection.as_deref()).await?, progress);
+    }
     let home = Home::from_env()?;
     let npm = home.npm()?;
     // Node takes longer to boot than all the rest, so it starts first.
     npm.boot_ahead().await;
-    let input = read_input(input, &home.settings.limits)?;
-    let registry = Registry::open(&home, npm).await?;
-    let caller = Caller::owner();
-    let reply = tokio::select! {
+    let request = CallRequest { collection, ..CallRequest::new(id, read_input(input, &home.settings.limits)?) };
+    let (registry, caller) = (Registry::open(&home, npm).await?, Caller::owner());
+    let printed = tokio::select! {
         biased;
-        reply = registry.call(&caller, &id, input, progress) => Some(reply),
-        _ = super::asked_to_stop() => None,
+        reply = registry.call(&caller, request, &**progress) => print(reply, progress),
+        () = super::asked_to_stop() => Err(ErrorKind::Cancelled.error("the call was stopped")),
     };
-    let Some(Reply { result, log, notes, run_id }) = reply else {
-        return registry.close().await.and(Err(ErrorKind::Cancelled.error("the call was stopped")));
-    };
-    progress.clear();
-    notes.iter().for_each(|note| progress.notice(note));
-    let printed = result.and_then(|value| output::raw_json(&value));
     if let Err(error) = registry.close().await {
         progress.notice(&error.message);
     }
     // Freeing it would only delay the exit.
     std::mem::forget(registry);
-    printed.map_err(|mut error| {
+    printed
+}
+
+fn print(Reply { result, log, notes, run_id, .. }: Reply, progress: &Terminal) -> Result<()> {
+    notes.iter().for_each(|note| progress.notice(note));
+    result.and_then(|value| output::raw_json(&value)).map_err(|mut error| {
         if let Some(run_id) = run_id.filter(|_| !log.trim().is_empty()) {
             let tail = format!("the end of its log:\n{}", output::indent(&text::tail(&log, LOG_LINES_SHOWN), 2));
             error.detail = Some(error.detail.into_iter().chain([tail]).collect::<Vec<_>>().join("\n"));

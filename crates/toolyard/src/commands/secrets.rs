@@ -1,65 +1,109 @@
 //! `toolyard secret`.
 
-use std::io::{IsTerminal, Read};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use chrono::{DateTime, Local, Utc};
-use serde::Serialize;
-use toolyard_registry::{DotEnv, MAX_DOTENV_BYTES, MAX_SECRET_BYTES, check_variable_name};
-use toolyard_types::{Context, ErrorKind, Result, Secret, text};
+use clap::{Args, Subcommand};
+use serde_json::json;
+use toolyard_registry::secrets::{DotEnv, MAX_DOTENV_BYTES, SecretSummary, check_variable_name};
+use toolyard_server::no_query;
+use toolyard_types::{Context, ErrorKind, Result};
 
-use super::Session;
-use crate::cli::{Format, SecretCommand};
-use crate::output;
+use super::ALL;
+use crate::cli::Format;
+use crate::prompt::read_bounded;
+use crate::session::Session;
+use crate::{output, prompt};
 
-pub async fn dispatch(session: &Session<'_>, command: SecretCommand) -> Result<()> {
-    let Session { registry, caller, .. } = session;
+#[derive(Args)]
+pub struct Secrets {
+    #[command(subcommand)]
+    command: Command,
+    /// The team's secrets, in place of your own
+    #[arg(long, global = true, value_name = "T")]
+    team: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Store a secret, whose value comes from standard input or a prompt
+    Set {
+        /// The variable that tools read it from, such as EXA_API_KEY
+        name: String,
+        // Taken only to be refused, since clap's own refusal would print it.
+        #[arg(hide = true, allow_hyphen_values = true)]
+        misplaced: Vec<String>,
+    },
+    /// List the names of the secrets, and which sources hold each
+    List {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Remove a secret
+    Remove {
+        /// Its name
+        name: String,
+    },
+    /// Store every value in a .env file
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
+    /// Encrypt all secrets again, under a new key
+    Rotate,
+}
+
+pub async fn dispatch(session: &Session, Secrets { command, team }: Secrets) -> Result<()> {
+    let team = team.as_deref();
     match command {
-        SecretCommand::Set { name, misplaced } => {
+        Command::Set { name, misplaced } => {
             check_variable_name(&name)?;
             if !misplaced.is_empty() {
                 let error = ErrorKind::Usage
                     .error("a value on the command line shows in process lists and shell history, and was not stored");
                 return Err(error.hint(format!("run `toolyard secret set {name}` and paste it, or pipe it in")));
             }
-            registry.set_secrets(caller, &[(name.clone(), read_value(&name)?)].into()).await?;
+            set(session, &name, team).await?;
+            let place = if team.is_some() { " --collection C" } else { "" };
             output::remark(&format!(
-                "Stored {name}. A tool gets it once you run: toolyard grant <source> --secret {name}"
+                "Stored {name}. A tool gets it once you run: toolyard grant <source>{place} --secret {name}"
             ));
         }
-        SecretCommand::List { format } => list(session, format).await?,
-        SecretCommand::Remove { name } => {
-            registry.remove_secret(caller, &name).await?;
+        Command::List { format } => {
+            let cells = |secret: &SecretSummary| {
+                vec![secret.name.clone(), output::time(secret.updated_at), secret.granted_to.join(", ")]
+            };
+            output::list(
+                &list(session, team).await?,
+                format,
+                "No secrets yet. Store one with `toolyard secret set NAME`.",
+                cells,
+            )?;
+        }
+        Command::Remove { name } => {
+            check_variable_name(&name)?;
+            session.ask::<()>(&format!("DELETE /api/user/api-keys/{name}"), json!({"team": team})).await?;
             output::remark(&format!("Removed {name}"));
         }
-        SecretCommand::Import { file } => import(session, &file).await?,
-        SecretCommand::Rotate => {
-            output::remark(&format!("Secrets sealed under the new key: {}", registry.rotate_key(caller).await?))
-        }
+        Command::Import { file } => import(session, &file, team).await?,
+        Command::Rotate => output::remark(&format!(
+            "Secrets sealed under the new key: {}",
+            session.ask::<usize>("POST /api/secrets/rotate", no_query()).await?
+        )),
     }
     Ok(())
 }
 
-fn read_value(name: &str) -> Result<Secret> {
-    if std::io::stdin().is_terminal() {
-        return Ok(Secret::new(
-            rpassword::prompt_password(format!("Value of {name}: ")).cannot("read the value")?.trim(),
-        ));
-    }
-    // Room for UTF-16, so that a value that is too long is refused as that.
-    let bytes = read_bounded(std::io::stdin(), 4 * MAX_SECRET_BYTES).cannot("read standard input")?;
-    let value = text::decode(&bytes)
-        .ok_or_else(|| ErrorKind::Usage.error("the value is not UTF-8").hint("encode it as base64"))?;
-    Ok(Secret::new(value.trim()))
+pub(super) async fn set(session: &Session, name: &str, team: Option<&str>) -> Result<()> {
+    let value = prompt::secret(&format!("Value of {name}"))?;
+    session.ask("POST /api/user/api-keys", json!({"keyName": name, "keyValue": value.expose(), "team": team})).await
 }
 
-/// One byte past the limit, so that passing it shows.
-fn read_bounded(from: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    from.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+pub(super) async fn list(session: &Session, team: Option<&str>) -> Result<Vec<SecretSummary>> {
+    session.list("/api/user/api-keys", json!({"team": team}), ALL).await
 }
 
-async fn import(session: &Session<'_>, file: &Path) -> Result<()> {
+async fn import(session: &Session, file: &Path, team: Option<&str>) -> Result<()> {
     let bytes = match file.to_str() {
         Some("-") => read_bounded(std::io::stdin(), MAX_DOTENV_BYTES),
         _ => std::fs::File::open(file).and_then(|file| read_bounded(file, MAX_DOTENV_BYTES)),
@@ -73,39 +117,10 @@ async fn import(session: &Session<'_>, file: &Path) -> Result<()> {
             .error(format!("{} sets no values", file.display()))
             .hint("write NAME=value on each line"));
     }
-    let stored = session.registry.secrets(&session.caller).await?;
-    session.registry.set_secrets(&session.caller, &values).await?;
+    let (stored, exposed): (_, BTreeMap<_, _>) =
+        (list(session, team).await?, values.iter().map(|(name, value)| (name, value.expose())).collect());
+    session.ask::<()>("POST /api/user/api-keys/import", json!({"values": exposed, "team": team})).await?;
     let verb = |name: &String| if stored.iter().any(|secret| secret.name == *name) { "Replaced" } else { "Stored" };
     values.keys().for_each(|name| output::remark(&format!("{} {name}", verb(name))));
     Ok(())
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row {
-    name: String,
-    updated_at: DateTime<Utc>,
-    granted_to: Vec<String>,
-}
-
-async fn list(session: &Session<'_>, format: Format) -> Result<()> {
-    let secrets = session.registry.secrets(&session.caller).await?.into_iter();
-    let rows: Vec<Row> = secrets
-        .map(|secret| Row { name: secret.name, updated_at: secret.updated_at, granted_to: secret.granted_to })
-        .collect();
-    if format.json {
-        return output::json(&rows);
-    }
-    if rows.is_empty() {
-        output::remark("No secrets yet. Store one with `toolyard secret set NAME`.");
-        return Ok(());
-    }
-    let cells = |row: Row| {
-        vec![
-            row.name,
-            row.updated_at.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string(),
-            row.granted_to.join(", "),
-        ]
-    };
-    output::text(&output::table(&rows.into_iter().map(cells).collect::<Vec<_>>()))
 }

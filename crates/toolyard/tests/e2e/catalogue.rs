@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::yard::{TestYard, fixture, provided};
+use crate::yard::{TestYard, fixture};
 
 fn session(yard: &TestYard) -> String {
     let steps: &[&[&str]] = &[
@@ -32,9 +32,7 @@ fn session(yard: &TestYard) -> String {
 
 #[test]
 fn a_session_reads_the_same_on_both_databases() {
-    let on_postgres = TestYard::new()
-        .with_own_cache()
-        .env("TOOLYARD_DATABASE_URL", &(provided("TOOLYARD_TEST_POSTGRES") + "/postgres"));
+    let on_postgres = TestYard::new().with_own_cache().on_postgres();
     let filters = vec![(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "[TIME]"), (r"[\d.]+ ms  [0-9a-f-]{36}", "[MS] [ID]")];
     insta::with_settings!({filters => filters}, {
         insta::allow_duplicates! {

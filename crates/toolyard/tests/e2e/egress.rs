@@ -5,7 +5,8 @@ use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use toolyard_registry::{Caller, GrantChange};
+use toolyard_registry::Caller;
+use toolyard_registry::grants::GrantChange;
 use toolyard_types::{Secret, Silent};
 
 use crate::network_mock::NetworkMock;
@@ -255,13 +256,13 @@ async fn two_users_keys_never_cross_and_changes_hold_from_the_next_call() {
     let grant =
         GrantChange { secrets: vec!["FOO".into()], hosts: vec!["a.test".parse().unwrap()], ..GrantChange::default() };
     let set_key = async |user: &Caller, key: String| {
-        registry.set_secrets(user, &[("FOO".into(), Secret::new(key))].into()).await.unwrap()
+        registry.set_secrets(user, None, &[("FOO".into(), Secret::new(key))].into()).await.unwrap()
     };
     let mut users = Vec::new();
     for name in ["first", "second"] {
         let user = user_with(&registry, name, &fixture("caller")).await;
         set_key(&user, format!("key-of-{name}")).await;
-        registry.grant(&user, &"caller".parse().unwrap(), grant.clone(), &Silent).await.unwrap();
+        registry.grant(&user, &"caller".parse().unwrap(), None, grant.clone(), &Silent).await.unwrap();
         users.push((name, user));
     }
     let input =
@@ -291,7 +292,7 @@ async fn two_users_keys_never_cross_and_changes_hold_from_the_next_call() {
     set_key(user, "a-changed-key".into()).await;
     call(&registry, user, "caller::request", input("")).await.unwrap();
     assert_eq!(last(&mock)["headers"]["x-key"], "a-changed-key");
-    registry.revoke(user, &"caller".parse().unwrap(), grant).await.unwrap();
+    registry.revoke(user, &"caller".parse().unwrap(), None, grant).await.unwrap();
     call(&registry, user, "caller::request", input("")).await.unwrap_err();
     assert_eq!(mock.take_requests(), [Value::Null; 0]);
 }

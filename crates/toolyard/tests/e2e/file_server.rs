@@ -1,6 +1,6 @@
 //! A loopback web server of fixed files, to stand in for an npm registry or Node's download site.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,8 @@ pub struct FileServer {
     pub url: String,
     files: Arc<Mutex<HashMap<String, Vec<u8>>>>,
     requests: Arc<Mutex<Vec<String>>>,
+    /// Paths whose next request is told to come back later.
+    pub busy: Arc<Mutex<HashSet<String>>>,
 }
 
 impl FileServer {
@@ -20,7 +22,7 @@ impl FileServer {
     pub fn start(token: Option<&'static str>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Self { url, files: Arc::default(), requests: Arc::default() };
+        let server = Self { url, files: Arc::default(), requests: Arc::default(), busy: Arc::default() };
         let served = server.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -32,11 +34,17 @@ impl FileServer {
                     token.is_none_or(|token| head.iter().any(|line| line.ends_with(&format!(": Bearer {token}"))));
                 let (status, body) = match served.files.lock().unwrap().get(path) {
                     _ if !is_let_in => ("401 Unauthorized", Vec::new()),
+                    _ if served.busy.lock().unwrap().remove(path) => {
+                        ("429 Too Many Requests\r\nRetry-After: 1", Vec::new())
+                    }
                     Some(body) => ("200 OK", body.clone()),
                     None => ("404 Not Found", Vec::new()),
                 };
                 let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
                 let _ = stream.write_all(&[head.as_bytes(), &body].concat());
+                // Closing with a request's body unread would reset the connection.
+                let _ = stream.shutdown(std::net::Shutdown::Write);
+                std::thread::spawn(move || std::io::copy(&mut stream, &mut std::io::sink()));
             }
         });
         server

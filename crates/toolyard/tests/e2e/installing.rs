@@ -17,7 +17,7 @@ pub fn tool_that_returns(expression: &str) -> String {
     )
 }
 
-fn publish(registry: &FileServer, mut manifest: Value, extra_files: &[(&str, &str)]) {
+pub fn publish(registry: &FileServer, mut manifest: Value, extra_files: &[(&str, &str)]) {
     let (name, version) =
         (manifest["name"].as_str().unwrap().to_owned(), manifest["version"].as_str().unwrap().to_owned());
     let (json, code) = (manifest.to_string(), tool_that_returns(&format!("'{version}'")));
@@ -27,6 +27,7 @@ fn publish(registry: &FileServer, mut manifest: Value, extra_files: &[(&str, &st
     let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&archive)));
     manifest["dist"] = json!({"tarball": format!("{}{path}", registry.url), "integrity": integrity});
     registry.put(&path, archive);
+    registry.put(&format!("/{name}/latest"), manifest.to_string());
     let mut document =
         registry.get(&format!("/{name}")).map_or(json!({"name": name}), |json| serde_json::from_slice(&json).unwrap());
     document["dist-tags"]["latest"] = version.as_str().into();
@@ -34,7 +35,7 @@ fn publish(registry: &FileServer, mut manifest: Value, extra_files: &[(&str, &st
     registry.put(&format!("/{name}"), document.to_string());
 }
 
-fn yard_with_registry() -> (TestYard, FileServer) {
+pub fn yard_with_registry() -> (TestYard, FileServer) {
     let (yard, registry) = (TestYard::new().with_own_cache(), FileServer::start(Some(TOKEN)));
     let host = registry.url.trim_start_matches("http:");
     let npmrc =

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, spawn_blocking};
-use toolyard_registry::{Caller, Registry};
-use toolyard_types::{ErrorKind, Result, Silent};
+use toolyard_registry::{CallRequest, Caller, Registry};
+use toolyard_store::{OWNER_ID, User, Window};
+use toolyard_types::{ErrorKind, Result, Scope, Silent};
 
 use crate::confinement::{is_sleeping, unique_seconds};
 use crate::yard::{TestYard, eventually, fixture};
 
 pub fn start(registry: &Arc<Registry>, caller: &Caller, tool: &str, input: Value) -> JoinHandle<Result<Value>> {
     let (registry, caller, id) = (registry.clone(), caller.clone(), tool.parse().unwrap());
-    tokio::spawn(async move { registry.call(&caller, &id, input.into(), &Silent).await.result?.to_value() })
+    tokio::spawn(async move { registry.call(&caller, CallRequest::new(id, input), &Silent).await.result?.to_value() })
 }
 
 pub async fn call(registry: &Arc<Registry>, caller: &Caller, tool: &str, input: Value) -> Result<Value> {
@@ -22,7 +23,7 @@ pub async fn call(registry: &Arc<Registry>, caller: &Caller, tool: &str, input: 
 
 /// Another user, who has added the same package.
 pub async fn user_with(registry: &Registry, name: &str, package: &str) -> Caller {
-    let caller = Caller { user: registry.store().add_user(name).await.unwrap(), ..Caller::owner() };
+    let caller = Caller { user: registry.store().add_user(User::named(name)).await.unwrap().id, ..Caller::owner() };
     registry.add(&caller, &package.parse().unwrap(), &Silent).await.unwrap();
     caller
 }
@@ -112,10 +113,13 @@ async fn a_worker_that_spins_between_calls_is_stopped() {
 #[tokio::test]
 async fn a_change_by_another_process_holds_from_the_next_call() {
     let yard = TestYard::new().with_own_cache().adding("unruly");
-    let (registry, caller) = (yard.registry().await, Caller { may_install: false, ..Caller::owner() });
+    let (registry, caller) = (yard.registry().await, Caller::with_scopes(OWNER_ID, [Scope::Run]));
     worker_of(&registry, &caller).await;
     yard.run(&["remove", "unruly"]).ok();
-    assert_eq!(call(&registry, &caller, "unruly::echo", json!({})).await.unwrap_err().kind, ErrorKind::NotFound);
+    assert_eq!(
+        registry.show(&caller, &"unruly".parse().unwrap(), None, &Silent).await.unwrap_err().kind,
+        ErrorKind::NotFound
+    );
     yard.run(&["add", "./unruly"]).ok();
     worker_of(&registry, &caller).await;
 }
@@ -129,7 +133,7 @@ async fn every_one_of_many_calls_is_answered_and_recorded() {
     for (number, call) in calls.into_iter().enumerate() {
         assert_eq!(call.await.unwrap().unwrap(), json!({"number": number}));
     }
-    assert_eq!(registry.runs(&owner, None, 1000).await.unwrap().len(), 600);
+    assert_eq!(registry.runs(&owner, None, Window::first(1000)).await.unwrap().len(), 600);
 }
 
 #[tokio::test]

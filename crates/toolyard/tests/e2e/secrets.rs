@@ -96,4 +96,17 @@ fn an_import_stores_all_of_a_file_or_none() {
         "Skipped, as they are blank: BLANK\nStored BAR\nReplaced FOO\n"
     );
     assert_eq!(held_value(&yard), "a #b");
+
+    // Plain settings come along with the keys, and must not eat the same words in results.
+    yard.write(
+        ".env",
+        r#"NODE_ENV=production
+FOO="\${x}${NODE_ENV}""#,
+    );
+    yard.shell("secret import .env").ok();
+    assert_eq!(held_value(&yard), "${x}production");
+    assert_eq!(
+        yard.adding("unruly").call("unruly::echo", json!({"oil": "production"})).json(),
+        json!({"oil": "production"})
+    );
 }

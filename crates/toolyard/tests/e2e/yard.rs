@@ -109,6 +109,34 @@ impl TestYard {
         self
     }
 
+    pub fn on_postgres(self) -> Self {
+        let (server, name) =
+            (provided("TOOLYARD_TEST_POSTGRES"), format!("test_{}", toolyard_store::new_id().replace('-', "")));
+        let psql = Path::new(&provided("TOOLYARD_TEST_POSTGRES_PROGRAMS"))
+            .join("initdb")
+            .canonicalize()
+            .unwrap()
+            .with_file_name("psql");
+        let created = Command::new(psql)
+            .args([&format!("{server}/postgres"), "-qc", &format!("CREATE DATABASE {name}")])
+            .status();
+        assert!(created.unwrap().success());
+        self.env("TOOLYARD_DATABASE_URL", &format!("{server}/{name}"))
+    }
+
+    /// Writes a package whose tools are given as name and JavaScript object, and returns its path.
+    pub fn package(&self, manifest: Value, tools: &[(&str, &str)]) -> String {
+        let folder = manifest["name"].as_str().unwrap().replace(['@', '/'], "");
+        self.write(&format!("{folder}/package.json"), manifest.to_string());
+        let export = |(name, rest): &(&str, &str)| {
+            format!(
+                "exports.{name} = {{ description: 'A tool that a test has written.', inputSchema: {{ type: 'object' }}, {rest} }};\n"
+            )
+        };
+        self.write(&format!("{folder}/index.js"), tools.iter().map(export).collect::<String>());
+        format!("./{folder}")
+    }
+
     pub fn with_empty_cache(mut self) -> Self {
         self.cache = self.path("cache");
         self
@@ -165,7 +193,12 @@ impl TestYard {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(args).current_dir(&self.root).env_remove("TOOLYARD_DATABASE_URL");
+        command
+            .args(args)
+            .current_dir(&self.root)
+            .env_remove("TOOLYARD_DATABASE_URL")
+            .env_remove("TOOLYARD_URL")
+            .env_remove("TOOLYARD_KEY");
         command
             .env("TOOLYARD_HOME", self.path("home"))
             .env("TOOLYARD_CACHE", &self.cache)
@@ -244,6 +277,12 @@ impl Output {
         self
     }
 
+    /// What it printed, which is one line.
+    #[track_caller]
+    pub fn line(self) -> String {
+        self.ok().stdout.trim_end().to_owned()
+    }
+
     /// The command that a failure or a note says to run, without the program's name.
     #[track_caller]
     pub fn advice(&self) -> &str {
@@ -253,9 +292,18 @@ impl Output {
     /// For snapshots. Progress is left out, as it depends on what the cache has.
     pub fn transcript(&self) -> String {
         let is_progress = |line: &&str| {
-            ["Installing ", "Bundling ", "Testing ", "Downloading ", "Calling "]
-                .iter()
-                .any(|step| line.starts_with(step))
+            [
+                "Installing ",
+                "Bundling ",
+                "Testing ",
+                "Downloading ",
+                "Calling ",
+                "Publishing ",
+                "Searching ",
+                "Reading ",
+            ]
+            .iter()
+            .any(|step| line.starts_with(step))
         };
         let stderr: String =
             self.stderr.lines().filter(|line| !is_progress(line)).map(|line| format!("! {line}\n")).collect();

@@ -65,7 +65,8 @@ impl Shared {
         if batch.is_empty() {
             return Ok(());
         }
-        batch.iter_mut().for_each(scrub);
+        // A run's log has been scrubbed already, since its caller sees that too.
+        batch.iter_mut().flat_map(texts_of).for_each(scrub_key_patterns);
         let written = self.store.add_runs(&batch).await;
         // A database that is away for a moment loses nothing.
         if written.is_err() && batch.len() < MAX_WAITING {
@@ -82,20 +83,13 @@ impl Shared {
     }
 }
 
-/// A run's log has been scrubbed already, since its caller sees that too.
-fn scrub(run: &mut Run) {
+/// All that a caller or a tool wrote in a record, but for the log.
+pub(crate) fn texts_of(run: &mut Run) -> impl Iterator<Item = &mut String> {
     let outcome = match &mut run.result {
-        Ok(output) => vec![output],
-        Err(error) => {
-            [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()].into_iter().flatten().collect()
-        }
+        Ok(output) => [Some(output), None, None],
+        Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()],
     };
-    outcome
-        .into_iter()
-        .chain([&mut run.input])
-        .chain(&mut run.hosts.reached)
-        .chain(&mut run.hosts.refused)
-        .for_each(scrub_key_patterns);
+    outcome.into_iter().flatten().chain([&mut run.input]).chain(&mut run.hosts.reached).chain(&mut run.hosts.refused)
 }
 
 async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {

@@ -1,0 +1,14 @@
+//! People, their keys and sessions, and teams.
+
+mod keys;
+mod password;
+mod sign_in;
+mod teams;
+mod tokens;
+mod users;
+
+pub use keys::{Key, NewKey};
+pub use sign_in::{Invitation, NewAccount, SESSION_LIFE};
+pub use teams::{Quota, Team, TeamMember};
+pub use tokens::KEY_PREFIX;
+pub use users::{Profile, ProfileChange};

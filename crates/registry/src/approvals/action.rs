@@ -1,0 +1,180 @@
+//! The changes that can be proposed: how each reads, is applied and is taken back.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
+use toolyard_types::{ContentHash, ErrorKind, Grants, Progress, Result, Scope};
+
+use crate::grants::GrantChange;
+use crate::{Caller, Registry};
+
+/// A `hash` covers the code of the package and of all its dependencies.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Action {
+    Install {
+        name: String,
+        /// As it was asked for.
+        range: String,
+        version: String,
+        hash: ContentHash,
+        lockfile: String,
+        grants: Vec<GrantChange>,
+    },
+    Grant {
+        source_id: String,
+        name: String,
+        version: String,
+        hash: ContentHash,
+        /// Its id. Empty for the requester's own grants.
+        collection: String,
+        grant: GrantChange,
+    },
+    Share {
+        source_id: String,
+        name: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Undo {
+    Remove { source_id: String },
+    Restore { owner: String, collection: String, source_id: String, grants: Grants },
+    Unshare { source_id: String },
+}
+
+impl Action {
+    pub fn grants(&self) -> &[GrantChange] {
+        match self {
+            Self::Install { grants, .. } => grants,
+            Self::Grant { grant, .. } => std::slice::from_ref(grant),
+            Self::Share { .. } => &[],
+        }
+    }
+
+    pub(super) fn needs_an_admin(&self) -> bool {
+        matches!(self, Self::Share { .. }) || self.grants().iter().any(GrantChange::needs_an_admin)
+    }
+
+    /// All that it would do, in one sentence.
+    pub fn summary(&self) -> String {
+        let given: Vec<String> = self.grants().iter().flat_map(describe).collect();
+        match self {
+            Self::Install { name, version, .. } if given.is_empty() => format!("install {name}@{version}"),
+            Self::Install { name, version, .. } => {
+                format!("install {name}@{version}, and give it {}", given.join("; "))
+            }
+            Self::Grant { name, version, collection, .. } => {
+                let place =
+                    if collection.is_empty() { String::new() } else { format!(" in the collection {collection}") };
+                format!("give {name}@{version}{place} {}", given.join("; "))
+            }
+            Self::Share { name, .. } => format!("let every user find and run {name}"),
+        }
+    }
+}
+
+fn describe(change: &GrantChange) -> Vec<String> {
+    let hosts = change.hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let places: String = change
+        .query
+        .iter()
+        .map(|name| format!(", in the query parameter {name}"))
+        .chain(change.fields.iter().map(|name| format!(", in the field {name}")))
+        .collect();
+    let secret = |name: &String| {
+        format!(
+            "the {}secret {name}{}{hosts}{places}",
+            if change.raw { "real value of the " } else { "" },
+            if hosts.is_empty() { "" } else { " for " }
+        )
+    };
+    let mut parts: Vec<String> = change.secrets.iter().map(secret).collect();
+    parts.extend((parts.is_empty() && !hosts.is_empty()).then(|| format!("access to {hosts}")));
+    parts.extend(change.folders.iter().map(|(path, writable)| {
+        format!("the folder {} to {}", path.display(), if *writable { "read and write" } else { "read" })
+    }));
+    parts.extend(change.env.iter().map(|(name, value)| format!("the setting {name}={value}")));
+    parts
+}
+
+impl Registry {
+    /// Acts for `requester`. The approver's right to do so has been checked.
+    pub(super) async fn apply(&self, requester: &str, action: &Action, progress: &dyn Progress) -> Result<Undo> {
+        let caller = Caller::with_scopes(requester, [Scope::Install]);
+        match action {
+            Action::Install { name, range, hash, lockfile, grants, .. } => {
+                let was_there = self.source_named(&caller, name).await?.is_some();
+                let (source, version) = self
+                    .install_published(&caller, name, Some(range), Some(lockfile), Acceptance::Tried, progress)
+                    .await?;
+                if version.hash != *hash {
+                    return Err(ErrorKind::Conflict.error(format!("the code of {name} is not what was proposed")));
+                }
+                let restore = self.grant_exactly(GrantHolder::user(requester), &source.id, hash, grants).await?;
+                self.catch_up_index().await?;
+                Ok(if was_there { restore } else { Undo::Remove { source_id: source.id } })
+            }
+            Action::Grant { source_id, hash, collection, grant, .. } => {
+                let (holder, mut grant) =
+                    (self.holder(&caller, Some(collection.as_str()).filter(|id| !id.is_empty())).await?, grant.clone());
+                self.settle_folders(&mut grant)?;
+                self.grant_exactly(holder, source_id, hash, &[grant]).await
+            }
+            Action::Share { source_id, name } => {
+                let source = self
+                    .store
+                    .source(source_id)
+                    .await?
+                    .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} has been removed")))?;
+                self.set_public(&source, true).await.map(|()| Undo::Unshare { source_id: source.id })
+            }
+        }
+    }
+
+    /// What was approved is for this version alone.
+    async fn grant_exactly(
+        &self,
+        holder: GrantHolder,
+        source_id: &str,
+        version: &ContentHash,
+        changes: &[GrantChange],
+    ) -> Result<Undo> {
+        let (version_hash, grants) = self
+            .store
+            .grants(&holder, source_id)
+            .await?
+            .map_or_else(Default::default, |row| (row.version_hash, row.grants.0));
+        if !changes.is_empty() && !version_hash.is_empty() && version_hash != version.as_str() {
+            return Err(ErrorKind::Conflict
+                .error("the source's grants are now for another version than the one that was proposed"));
+        }
+        self.apply_grant(&holder, source_id, version, changes).await?;
+        Ok(Undo::Restore {
+            owner: holder.owner,
+            collection: holder.collection,
+            source_id: source_id.to_owned(),
+            grants,
+        })
+    }
+
+    pub(super) async fn take_back(&self, undo: Undo) -> Result<()> {
+        match undo {
+            Undo::Remove { source_id } => match self.store.source(&source_id).await? {
+                Some(source) => self.remove_source(&source).await,
+                None => Ok(()),
+            },
+            Undo::Restore { owner, collection, source_id, grants } => {
+                // What has been revoked since must not come back.
+                let restore = |row: &mut StoredGrants| {
+                    row.grants.0.keep_within(&grants);
+                    Ok(())
+                };
+                self.store.change_grants(&GrantHolder { owner, collection }, &source_id, restore).await.map(drop)
+            }
+            Undo::Unshare { source_id } => {
+                self.store.change_source(&source_id, |source| source.is_public = false).await
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The one queue for changes that need a person: propose, check, approve, apply, log, roll back.
+
+mod action;
+
+pub use action::Action;
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolyard_store::{Acceptance, StoredApproval, StoredSource, Window};
+use toolyard_types::{ContentHash, Context, Error, ErrorKind, Progress, Result, Scope};
+
+use crate::catalogue::starters::STARTERS;
+use crate::grants::GrantChange;
+use crate::resolve::Resolved;
+use crate::{Caller, Registry};
+
+const MAX_PENDING: u32 = 100;
+const MAX_GRANT_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Pending,
+    Approved,
+    Rejected,
+    RolledBack,
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Rejected => "rejected",
+            Self::RolledBack => "rolled_back",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub id: String,
+    pub requested_by: String,
+    pub summary: String,
+    pub action: Action,
+    pub state: State,
+    pub created_at: DateTime<Utc>,
+    pub decided_by: Option<String>,
+    pub decided_at: Option<DateTime<Utc>>,
+    /// Secrets that it grants, and that have no value yet.
+    pub unset_secrets: Vec<String>,
+}
+
+impl Registry {
+    /// Each of these three returns the error that tells the caller what to wait for.
+    pub(crate) async fn propose_install(
+        &self,
+        caller: &Caller,
+        name: &str,
+        range: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Error {
+        let range = range.unwrap_or("latest");
+        let check = async {
+            caller.need(Scope::Run)?;
+            self.npm_holder(caller, name, Acceptance::Tried).await?;
+            let locked = self.npm.lock(name, range, progress).await?;
+            let keys = STARTERS.get(name).into_iter().flat_map(|starter| &starter.keys);
+            let grants = keys
+                .map(|(secret, hosts)| GrantChange {
+                    secrets: vec![secret.clone()],
+                    hosts: hosts.clone(),
+                    ..GrantChange::default()
+                })
+                .collect();
+            Ok(Action::Install {
+                name: name.into(),
+                range: range.into(),
+                version: locked.label,
+                hash: locked.version,
+                lockfile: locked.lockfile,
+                grants,
+            })
+        };
+        self.propose(caller, format!("install {name}@{range}"), check).await
+    }
+
+    pub(crate) async fn propose_grant(
+        &self,
+        caller: &Caller,
+        source: &Resolved,
+        collection: String,
+        grant: GrantChange,
+    ) -> Error {
+        let (source_id, name) = (source.source.id.clone(), source.source.identity.name.clone());
+        let action = Action::Grant {
+            source_id,
+            name,
+            version: source.version.label.clone(),
+            hash: source.version.hash.clone(),
+            collection,
+            grant,
+        };
+        let request = serde_json::to_string(&action).unwrap_or_default();
+        if request.len() > MAX_GRANT_BYTES {
+            return ErrorKind::TooLarge
+                .error(format!("a grant that a person must read passed the limit of {} KiB", MAX_GRANT_BYTES / 1024));
+        }
+        self.propose(caller, request, async { Ok(action) }).await
+    }
+
+    pub(crate) async fn propose_sharing(&self, caller: &Caller, source: &StoredSource) -> Error {
+        let action = Action::Share { source_id: source.id.clone(), name: source.identity.name.clone() };
+        self.propose(caller, format!("share {}", source.id), async { Ok(action) }).await
+    }
+
+    /// Asking again gets the approval that is already waiting, and `check` does not run again.
+    async fn propose(&self, caller: &Caller, request: String, check: impl Future<Output = Result<Action>>) -> Error {
+        let request = ContentHash::of(request).to_string();
+        let file = async {
+            let pending = self
+                .store
+                .approvals(Some(&caller.user), Some(State::Pending.as_str()), Window::first(MAX_PENDING))
+                .await?;
+            if let Some(waiting) = pending.iter().find(|waiting| waiting.request == request) {
+                return self.describe_approval(waiting.clone()).await;
+            }
+            if pending.len() == MAX_PENDING as usize {
+                return Err(ErrorKind::Conflict
+                    .error(format!("{MAX_PENDING} of your requests are already waiting"))
+                    .hint("toolyard approve"));
+            }
+            let action = serde_json::to_string(&check.await?).cannot("file the request")?;
+            let id = ContentHash::of(toolyard_store::new_id()).as_str()[..12].to_owned();
+            let (state, undo) = (State::Pending.as_str().into(), String::new());
+            let row = StoredApproval {
+                id,
+                owner_id: caller.user.clone(),
+                request,
+                action,
+                state,
+                decided_by: None,
+                undo,
+                created_at: Utc::now(),
+                decided_at: None,
+            };
+            self.store.add_approval(row.clone()).await?;
+            self.describe_approval(row).await
+        };
+        file.await.map_or_else(
+            |error| error,
+            |approval| {
+                let who = if approval.action.needs_an_admin() { "an admin" } else { "a person" };
+                ErrorKind::Pending
+                    .error(format!("{who} must approve this first: {}", approval.summary))
+                    .hint(format!("toolyard approve {}", approval.id))
+            },
+        )
+    }
+
+    /// The caller's, or everyone's for an admin. Newest first.
+    pub async fn approvals(&self, caller: &Caller, state: Option<State>, window: Window) -> Result<Vec<Approval>> {
+        let (owner, mut approvals) = ((!caller.has(Scope::Admin)).then_some(caller.user.as_str()), Vec::new());
+        for row in self.store.approvals(owner, state.map(State::as_str), window).await? {
+            approvals.push(self.describe_approval(row).await?);
+        }
+        Ok(approvals)
+    }
+
+    pub async fn approval(&self, caller: &Caller, id: &str) -> Result<Approval> {
+        self.describe_approval(self.visible_approval(caller, id).await?).await
+    }
+
+    /// Approves or rejects what is pending, or rolls back what was approved.
+    pub async fn decide(
+        &self,
+        caller: &Caller,
+        id: &str,
+        decision: State,
+        progress: &dyn Progress,
+    ) -> Result<Approval> {
+        caller.need(Scope::Approve)?;
+        let (row, expected) = (
+            self.visible_approval(caller, id).await?,
+            if decision == State::RolledBack { State::Approved } else { State::Pending },
+        );
+        let check_state = |row: &StoredApproval| match row.state == expected.as_str() {
+            true => Ok(()),
+            false => Err(ErrorKind::Conflict.error(format!("that request is {}", row.state.replace('_', " ")))),
+        };
+        check_state(&row)?;
+        let (action, mut undo): (Action, _) =
+            (serde_json::from_str(&row.action).cannot("read the request")?, row.undo.clone());
+        match decision {
+            State::Approved => {
+                if action.needs_an_admin() {
+                    caller.need(Scope::Admin)?;
+                } else if row.owner_id != caller.user && action.grants().iter().any(|grant| !grant.secrets.is_empty()) {
+                    return Err(ErrorKind::Denied.error("only a secret's owner may approve its use"));
+                }
+                undo = serde_json::to_string(&self.apply(&row.owner_id, &action, progress).await?)
+                    .cannot("log the change")?;
+            }
+            State::RolledBack => self.take_back(serde_json::from_str(&undo).cannot("read the request")?).await?,
+            State::Rejected | State::Pending => {}
+        }
+        let log = |row: &mut StoredApproval| {
+            check_state(row)?;
+            (row.state, row.undo, row.decided_by, row.decided_at) =
+                (decision.as_str().into(), undo, Some(caller.user.clone()), Some(Utc::now()));
+            Ok(())
+        };
+        self.describe_approval(self.store.change_approval(id, log).await?).await
+    }
+
+    async fn visible_approval(&self, caller: &Caller, id: &str) -> Result<StoredApproval> {
+        let row = self.store.approval(id).await?.filter(|row| row.owner_id == caller.user || caller.has(Scope::Admin));
+        row.ok_or_else(|| ErrorKind::NotFound.error("there is no request of that id").hint("toolyard approve"))
+    }
+
+    async fn describe_approval(&self, row: StoredApproval) -> Result<Approval> {
+        let action: Action = serde_json::from_str(&row.action).cannot("read the request")?;
+        let stored = self.store.secrets(&row.owner_id).await?;
+        let unset = action
+            .grants()
+            .iter()
+            .flat_map(|grant| &grant.secrets)
+            .filter(|name| stored.iter().all(|secret| secret.name != **name));
+        Ok(Approval {
+            requested_by: self.name_of(&row.owner_id).await?,
+            summary: action.summary(),
+            unset_secrets: unset.cloned().collect(),
+            state: serde_json::from_value(row.state.into()).cannot("read the request")?,
+            decided_by: match row.decided_by {
+                Some(user) => Some(self.name_of(&user).await?),
+                None => None,
+            },
+            id: row.id,
+            action,
+            created_at: row.created_at,
+            decided_at: row.decided_at,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Makes a run's record.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use toolyard_egress::Scrubber;
+use toolyard_store::{Run, RunHosts, new_id};
+use toolyard_types::{Endpoint, ErrorKind, Json, Outcome, Secret, Tool};
+
+use crate::Caller;
+use crate::records::{Recorder, texts_of};
+use crate::resolve::Resolved;
+use crate::secrets::looks_secret;
+
+/// Of the input and of the output.
+const RECORDED_BYTES: usize = 4096;
+
+/// It is written on drop, so a call that is given up leaves one too.
+pub(super) struct Record<'a> {
+    recorder: &'a Recorder,
+    started: Instant,
+    /// Values that came with the call are often keys. The caller may get them back; the record does not keep them.
+    sent: Scrubber,
+    run: Option<Run>,
+}
+
+impl<'a> Record<'a> {
+    pub fn begin(
+        recorder: &'a Recorder,
+        caller: &Caller,
+        source: &Resolved,
+        tool: &Tool,
+        input: &Json,
+        env: &BTreeMap<String, Secret>,
+    ) -> Self {
+        let mut sent = Scrubber::default();
+        env.iter()
+            .filter(|(name, value)| looks_secret(name, value.expose()))
+            .for_each(|(name, value)| sent.add(name, value.expose()));
+        let run = Run {
+            id: new_id(),
+            caller: caller.user.clone(),
+            key_id: caller.key.clone(),
+            lender_id: source.loan.as_ref().map(|loan| loan.team_id.clone()).unwrap_or_default(),
+            secrets: source.access.values.keys().map(String::as_str).collect::<Vec<_>>().join(" "),
+            source_id: source.source.id.clone(),
+            source: source.source.identity.name.clone(),
+            version: source.version.label.clone(),
+            tool: tool.name.clone(),
+            started_at: chrono::Utc::now(),
+            input: excerpt(input, [&source.scrubber, &sent]),
+            ..Run::default()
+        };
+        Self { recorder, started: Instant::now(), sent, run: Some(run) }
+    }
+
+    /// Returns the run's id, and how long it took.
+    pub fn end(&mut self, source: &Resolved, Outcome { result, log, traffic }: &Outcome) -> (String, Duration) {
+        let spell = |endpoint: &Endpoint| {
+            let mut text = format!("{}:{}", endpoint.host, endpoint.port);
+            source.scrubber.text(&mut text);
+            text
+        };
+        let mut run = Run {
+            duration: self.started.elapsed(),
+            result: result.as_ref().map(|output| excerpt(output, [&source.scrubber, &self.sent])).map_err(Clone::clone),
+            log: log.clone(),
+            hosts: RunHosts {
+                reached: traffic.reached.iter().map(spell).collect(),
+                refused: traffic.refused().into_iter().map(spell).collect(),
+            },
+            ..self.run.take().unwrap_or_default()
+        };
+        self.sent.text(&mut run.log);
+        texts_of(&mut run).for_each(|text| self.sent.text(text));
+        let ended = (run.id.clone(), run.duration);
+        self.recorder.record(run);
+        ended
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        if let Some(run) = self.run.take() {
+            let result = Err(ErrorKind::Cancelled.error("the call was stopped before the tool answered"));
+            self.recorder.record(Run { duration: self.started.elapsed(), result, ..run });
+        }
+    }
+}
+
+fn excerpt(json: &Json, scrubbers: [&Scrubber; 2]) -> String {
+    let json = json.as_str();
+    let mut kept = json[..json.floor_char_boundary(RECORDED_BYTES)].to_owned();
+    if kept.len() < json.len() {
+        return scrubbers.iter().fold(kept, |kept, scrubber| scrubber.cut_text(kept.into())) + "…";
+    }
+    scrubbers.iter().for_each(|scrubber| scrubber.text(&mut kept));
+    kept
+}

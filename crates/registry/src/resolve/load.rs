@@ -1,0 +1,129 @@
+//! Gathers what a call needs: a version's tools, the grants that apply, their secrets and a runner.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use toolyard_egress::Scrubber;
+use toolyard_executor::{RemoteExecutor, RemotePackage};
+use toolyard_store::{Executor, GrantHolder, StoredCollection, StoredSource, StoredVersion};
+use toolyard_types::{Access, ErrorKind, Result, Secret, Source};
+
+use super::resolved::{Loan, Resolved};
+use crate::install::StoredRecipe;
+use crate::secrets::{looks_secret, name_within};
+use crate::{Caller, Registry};
+
+const MIN_SCRUBBED_BYTES_IF_GRANTED: usize = 4;
+
+impl Registry {
+    /// `pinned` is a collection, and which of the source's tools it has.
+    pub(crate) async fn load(
+        &self,
+        caller: &Caller,
+        source: StoredSource,
+        version: StoredVersion,
+        pinned: Option<(StoredCollection, Vec<String>)>,
+    ) -> Result<Arc<Resolved>> {
+        let mut tools = self.store.tools(&version).await?;
+        tools.retain(|stored| {
+            pinned.as_ref().is_none_or(|(_, names)| names.iter().any(|name| stored.tool.answers_to(name)))
+        });
+        let collection = pinned.map(|(collection, _)| collection);
+
+        // A collection's grants are for its owner, or its team's members. Anyone else brings their own.
+        let (mut holder, mut stored, mut shared) = (GrantHolder::user(&caller.user), None, None);
+        if let Some(collection) = &collection
+            && self.viewer(caller).await?.owners.contains(&collection.owner_id)
+        {
+            let its_own = GrantHolder { owner: collection.owner_id.clone(), collection: collection.id.clone() };
+            (stored, shared) = (self.store.grants(&its_own, &source.id).await?, collection.executor.0.clone());
+            // A member's own grants never go to an executor that someone else chose.
+            if stored.is_some() || shared.is_some() {
+                holder = its_own;
+            }
+        }
+        if holder.collection.is_empty() {
+            stored = self.store.grants(&holder, &source.id).await?;
+        }
+        let (granted_version, grants) =
+            stored.map_or_else(Default::default, |row| (Some(row.version_hash), row.grants.0));
+
+        let mut secrets = self.open_secrets(&holder.owner).await?;
+        let runner = match shared.as_ref().or(version.executor.as_ref()) {
+            Some(executor) => Arc::new(RemotePackage {
+                executor: self.executor(executor, &secrets)?,
+                name: source.identity.name.clone(),
+                version: version.label.clone(),
+            }),
+            None => self.local_runner(&source, &version),
+        };
+        // A secret that is the collection's alone stands in for its owner's of the same name.
+        let own: Vec<_> = secrets
+            .iter()
+            .filter_map(|(name, secret)| Some((name_within(name, &holder.collection)?.to_owned(), secret.clone())))
+            .collect();
+        secrets.extend(own);
+        let mut access = Access { collection: holder.collection, grants, ..Access::default() };
+        let (stored_secrets, mut scrubber, mut locked_secret) =
+            (secrets.keys().cloned().collect(), Scrubber::default(), None);
+        let is_lent = holder.owner != caller.user;
+        // A borrower must not be able to test guesses against secrets that were not lent.
+        secrets.retain(|name, _| !is_lent || access.grants.secrets.contains_key(name));
+        for (name, secret) in secrets {
+            let is_granted = access.grants.secrets.contains_key(&name);
+            match secret {
+                Ok(value) => {
+                    if (is_granted && value.expose().len() >= MIN_SCRUBBED_BYTES_IF_GRANTED)
+                        || looks_secret(&name, value.expose())
+                    {
+                        scrubber.add(name.split('@').next().unwrap_or_default(), value.expose());
+                    }
+                    access.values.extend(is_granted.then_some((name, value)));
+                }
+                Err(error) if is_granted => locked_secret = Some(error),
+                Err(_) => {}
+            }
+        }
+        let loan = if is_lent { Some(self.loan(caller, holder.owner).await?) } else { None };
+        let (tools, access) = (tools.into_iter().map(Into::into).collect(), Arc::new(access));
+        Ok(Arc::new(Resolved {
+            source,
+            version,
+            tools,
+            collection,
+            access,
+            granted_version,
+            loan,
+            locked_secret,
+            stored_secrets,
+            scrubber,
+            runner,
+        }))
+    }
+
+    async fn loan(&self, caller: &Caller, team_id: String) -> Result<Loan> {
+        let (borrower, mut quotas) = (self.name_of(&caller.user).await?, self.store.quotas(&team_id).await?);
+        quotas.retain(|quota| quota.rule.member.as_ref().is_none_or(|member| member == "*" || *member == borrower));
+        Ok(Loan { team: self.name_of(&team_id).await?, team_id, quotas })
+    }
+
+    pub(crate) fn local_runner(&self, source: &StoredSource, version: &StoredVersion) -> Arc<dyn Source> {
+        let recipe =
+            StoredRecipe { store: self.store.clone(), owner: version.owner.clone(), files: version.files.clone() };
+        self.npm.source(source.identity.name.clone(), version.hash.clone(), Box::new(recipe))
+    }
+
+    pub(crate) fn executor(
+        &self,
+        Executor { url, secret, may_be_private }: &Executor,
+        secrets: &BTreeMap<String, Result<Secret>>,
+    ) -> Result<RemoteExecutor> {
+        let unset = |name| {
+            Err(ErrorKind::NeedsConfig
+                .error(format!("the executor's key {name} is not set"))
+                .hint(format!("toolyard secret set {name}")))
+        };
+        let key = secret.as_ref().map(|name| secrets.get(name).cloned().unwrap_or_else(|| unset(name))).transpose()?;
+        RemoteExecutor::new(&self.egress, url, *may_be_private, key, self.settings.limits)
+    }
+}

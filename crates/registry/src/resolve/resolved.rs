@@ -1,0 +1,140 @@
+//! One version of a source, as one caller reaches it.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use toolyard_egress::Scrubber;
+use toolyard_schema::InputSchema;
+use toolyard_store::{StoredCollection, StoredQuota, StoredSource, StoredTool, StoredVersion};
+use toolyard_types::{Access, Error, ErrorKind, Json, Result, Source, Tool, text};
+
+use super::closest;
+
+pub(crate) struct Resolved {
+    pub source: StoredSource,
+    pub version: StoredVersion,
+    pub tools: Vec<ResolvedTool>,
+    pub collection: Option<StoredCollection>,
+    pub access: Arc<Access>,
+    /// The hash of the version that the grants are for, if there are any.
+    pub granted_version: Option<String>,
+    pub loan: Option<Loan>,
+    /// Why a granted secret cannot be opened, if one cannot.
+    pub locked_secret: Option<Error>,
+    /// The names of all of the grant holder's secrets, granted or not.
+    pub stored_secrets: BTreeSet<String>,
+    pub scrubber: Scrubber,
+    pub runner: Arc<dyn Source>,
+}
+
+/// The grants are a team's.
+pub(crate) struct Loan {
+    pub team_id: String,
+    pub team: String,
+    /// Those that count this caller.
+    pub quotas: Vec<StoredQuota>,
+}
+
+pub(crate) struct ResolvedTool {
+    pub stored: StoredTool,
+    /// A call has already told its health record something.
+    pub has_reported: AtomicBool,
+    schema: OnceLock<Result<InputSchema>>,
+}
+
+impl From<StoredTool> for ResolvedTool {
+    fn from(stored: StoredTool) -> Self {
+        Self { stored, has_reported: AtomicBool::new(false), schema: OnceLock::new() }
+    }
+}
+
+impl std::ops::Deref for ResolvedTool {
+    type Target = Tool;
+
+    fn deref(&self) -> &Tool {
+        &self.stored.tool
+    }
+}
+
+impl ResolvedTool {
+    pub fn accept(&self, input: &mut Json, scrubber: &Scrubber) -> Result<()> {
+        accept(self, &self.schema, input, scrubber)
+    }
+}
+
+/// A tool's own validator runs in its worker. It may accept more than its JSON Schema can say.
+pub(crate) fn accept(
+    tool: &Tool,
+    schema: &OnceLock<Result<InputSchema>>,
+    input: &mut Json,
+    scrubber: &Scrubber,
+) -> Result<()> {
+    if !tool.validates_input {
+        let (schema, mut value) = (schema.get_or_init(|| InputSchema::compile(&tool.input_schema)), input.to_value()?);
+        schema.as_ref().map_err(Clone::clone)?.accept(&mut value, &|text| scrubber.text(text))?;
+        *input = value.into();
+    }
+    Ok(())
+}
+
+impl Resolved {
+    pub fn tool(&self, name: &str) -> Result<&ResolvedTool> {
+        let exact = self.tools.iter().find(|tool| tool.name == name);
+        exact.or_else(|| self.tools.iter().find(|tool| tool.answers_to(name))).ok_or_else(|| {
+            let names = self.tools.iter().map(|tool| tool.name.as_str());
+            let hint = match closest(name, names.clone()) {
+                Some(closest) => format!("did you mean {closest}?"),
+                None => format!("it has {}", text::head(&names.collect::<Vec<_>>().join(", "), 300)),
+            };
+            let about_it = self.version.warnings.iter().find(|warning| warning.starts_with(&format!("{name}: ")));
+            let place = self
+                .collection
+                .as_ref()
+                .map(|collection| format!(" in the collection {}", collection.slug))
+                .unwrap_or_default();
+            let error = ErrorKind::NotFound.error(format!(
+                "{} has no tool {}{place}",
+                self.source.identity.name,
+                text::head(name, 200)
+            ));
+            error.detail(about_it.cloned().unwrap_or_default()).hint(hint)
+        })
+    }
+
+    /// The shortest way to name exactly this version.
+    pub fn reference(&self) -> String {
+        let identity = &self.source.identity;
+        let is_meant = self.collection.is_some()
+            || self.granted_version.as_deref().unwrap_or(self.source.accepted.as_str()) == self.version.hash.as_str();
+        match (
+            is_meant && self.source.holds_name,
+            identity.origin.starts_with('/') && (self.version.is_draft || !self.source.holds_name),
+        ) {
+            (true, _) => identity.name.clone(),
+            (false, true) => identity.origin.clone(),
+            (false, false) => format!("{}@{}", identity.name, self.version.label),
+        }
+    }
+
+    /// The arguments that name the source in `grant`, whatever its version.
+    pub fn grantee(&self) -> String {
+        let identity = &self.source.identity;
+        let source = text::shell_word(if self.source.holds_name || !identity.origin.starts_with('/') {
+            &identity.name
+        } else {
+            &identity.origin
+        });
+        match &self.collection {
+            Some(collection) if !self.access.collection.is_empty() => {
+                let team = self.loan.as_ref().map(|loan| format!("{}/", loan.team)).unwrap_or_default();
+                format!("{source} --collection {team}{}", collection.slug)
+            }
+            _ => source,
+        }
+    }
+
+    pub fn tool_id(&self, tool: &Tool) -> String {
+        format!("{}::{}", self.reference(), tool.name)
+    }
+}

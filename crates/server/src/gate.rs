@@ -1,0 +1,135 @@
+//! Decides who a request is from, and whether it may go on.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use axum::http::header::{self, HeaderName};
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use toolyard_registry::{Caller, ServerSettings};
+use toolyard_types::{ErrorKind, Host, Result, Scope, text};
+
+use crate::Server;
+use crate::rate::{Subject, network_of};
+
+pub(crate) const SESSION_COOKIE: &str = "toolyard_session";
+
+/// Who may call a route.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Anyone,
+    /// Anyone, under the tighter limit for guessing passwords and sending mail.
+    SigningIn,
+    /// With the scope `search`, or anyone if the listing is public.
+    Reader,
+    SignedIn,
+    With(Scope),
+    /// Without the scope, a caller who may run tools gets a pending approval.
+    WithOrApproval(Scope),
+}
+
+/// The other end of the connection.
+#[derive(Clone, Copy)]
+pub(crate) struct Peer(pub IpAddr);
+
+impl Server {
+    /// A route that `is_for_any_site` takes calls from any web page, and so takes no cookie.
+    pub(crate) async fn admit(
+        &self,
+        head: &Parts,
+        access: Access,
+        key_in_path: Option<&str>,
+        is_for_any_site: bool,
+    ) -> Result<Arc<Caller>> {
+        let settings = &self.registry.settings().server;
+        check_site(head, settings, is_for_any_site)?;
+        let address = network_of(address_of(head, settings));
+        self.rates.spend(Subject::Address(address), settings.rate.address)?;
+        if access == Access::SigningIn {
+            self.rates.spend(Subject::SignInFrom(address), settings.rate.sign_in)?;
+        }
+        let bearer = text_of(head, &header::AUTHORIZATION)
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let key = key_in_path
+            .or(bearer.map(|(_, key)| key.trim()))
+            .or_else(|| session_cookie(head).filter(|_| !is_for_any_site));
+        let caller = match key {
+            Some(key) => self.registry.authenticate(key).await,
+            None => Err(ErrorKind::Unauthenticated
+                .error("this needs a key, sent as `Authorization: Bearer KEY`")
+                .hint("toolyard key create")),
+        };
+        let caller = match caller {
+            Err(error) if error.kind == ErrorKind::Unauthenticated => {
+                self.rates.spend(Subject::Anonymous(address), settings.rate.anonymous)?;
+                let is_open = matches!(access, Access::Anyone | Access::SigningIn)
+                    || (access == Access::Reader && settings.public_listing && key.is_none());
+                return if is_open { Ok(Arc::new(Caller::with_scopes("", [Scope::Search]))) } else { Err(error) };
+            }
+            caller => caller?,
+        };
+        self.rates.spend(
+            Subject::Key(caller.key.clone()),
+            caller.terms.calls_per_minute.map_or(settings.rate.key, |own| own.min(settings.rate.key)),
+        )?;
+        match access {
+            Access::Reader => caller.need(Scope::Search)?,
+            Access::WithOrApproval(_)
+                if caller.has(Scope::Run) && caller.terms.collection.is_none() && caller.terms.source.is_none() => {}
+            Access::With(scope) | Access::WithOrApproval(scope) => caller.need(scope)?,
+            Access::Anyone | Access::SigningIn | Access::SignedIn => {}
+        }
+        Ok(caller)
+    }
+}
+
+fn text_of<'a>(head: &'a Parts, name: &HeaderName) -> Option<&'a str> {
+    head.headers.get(name)?.to_str().ok()
+}
+
+fn session_cookie(head: &Parts) -> Option<&str> {
+    text_of(head, &header::COOKIE)?
+        .split(';')
+        .find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+}
+
+/// A web page elsewhere can point its own name at this machine, or send a request with the user's cookie.
+fn check_site(head: &Parts, settings: &ServerSettings, is_for_any_site: bool) -> Result<()> {
+    let (named, public) = (text_of(head, &header::HOST).unwrap_or_default(), settings.public_url.as_ref());
+    let is_ours = |host: Host| {
+        matches!(host, Host::Address(_))
+            || host.is_loopback()
+            || public.and_then(|url| Host::parse(url.host_str()?)) == Some(host)
+    };
+    if !named.parse::<Authority>().ok().and_then(|authority| Host::parse(authority.host())).is_some_and(is_ours) {
+        let error =
+            ErrorKind::Denied.error(format!("this server does not answer to the name `{}`", text::head(named, 100)));
+        return Err(error.hint("set `public_url` under [server] in toolyard.toml"));
+    }
+    let is_own_origin = |origin: &[u8]| {
+        origin.strip_prefix(b"http://") == Some(named.as_bytes())
+            || public.is_some_and(|url| url.origin().ascii_serialization().as_bytes() == origin)
+    };
+    if !is_for_any_site && head.headers.get(header::ORIGIN).is_some_and(|origin| !is_own_origin(origin.as_bytes())) {
+        return Err(ErrorKind::Denied.error("requests from other sites' pages are refused"));
+    }
+    Ok(())
+}
+
+/// The nearest address that is not a trusted proxy's. Those beyond it are the client's own word.
+fn address_of(head: &Parts, settings: &ServerSettings) -> IpAddr {
+    let mut address = head.extensions.get::<Peer>().map_or(Ipv4Addr::LOCALHOST.into(), |peer| peer.0);
+    let mut hops = head
+        .headers
+        .get_all("x-forwarded-for")
+        .iter()
+        .rev()
+        .flat_map(|list| list.to_str().unwrap_or_default().rsplit(','));
+    while settings.trusted_proxies.iter().any(|network| network.contains(&address.to_canonical()))
+        && let Some(earlier) = hops.next().and_then(|hop| hop.trim().parse().ok())
+    {
+        address = earlier;
+    }
+    address
+}

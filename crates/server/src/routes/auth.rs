@@ -1,0 +1,127 @@
+//! Signing up, in and out.
+
+use axum::response::{IntoResponse, Redirect, Response};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolyard_registry::accounts::{NewAccount, SESSION_LIFE};
+
+use crate::gate::SESSION_COOKIE;
+use crate::rate::Subject;
+use toolyard_types::{Error, Secret};
+
+use crate::answer::{Data, WithCookie, data};
+use crate::gate::Access::{SignedIn, SigningIn};
+use crate::request::{Cx, Nothing};
+use crate::table::{Handled, Table};
+
+pub(super) fn add_to(table: &mut Table) {
+    table.add("POST /api/auth/sign-up", SigningIn, "Make an account", sign_up);
+    table.add("POST /api/auth/sign-in", SigningIn, "Sign in with a password", sign_in);
+    table.add(
+        "POST /api/auth/redeem",
+        SigningIn,
+        "Sign in with a one-time code, which may verify an address or reset a password",
+        redeem,
+    );
+    table.add("POST /api/auth/forgot-password", SigningIn, "Have a reset code mailed", forgot_password);
+    table.add("POST /api/auth/sign-out", SignedIn, "End this session, or revoke this key", sign_out);
+    table.add("GET /sign-in/{code}", SigningIn, "Sign a browser in with a one-time code", follow_link);
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Session {
+    /// It serves as a key, and is set as a cookie too. There is none until the address is verified.
+    token: Option<String>,
+}
+
+type Started = WithCookie<Data<Session>>;
+
+fn cookie(cx: &Cx, token: &str, seconds: i64) -> String {
+    let is_secure = cx.settings().server.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
+    format!(
+        "{SESSION_COOKIE}={token}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
+        if is_secure { "; Secure" } else { "" }
+    )
+}
+
+fn started(cx: &Cx, token: Option<Secret>) -> Started {
+    let cookie = token.as_ref().map(|token| cookie(cx, token.expose(), SESSION_LIFE.num_seconds()));
+    WithCookie(data(Session { token: token.map(|token| token.expose().to_owned()) }), cookie)
+}
+
+/// Guesses from many addresses still meet one limit.
+fn count_attempt(cx: &Cx, account: &str) -> Result<(), Error> {
+    cx.server.rates.spend(
+        Subject::SignInTo(toolyard_types::text::head(account.trim(), 300).to_lowercase()),
+        cx.settings().server.rate.sign_in,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SignUp {
+    name: String,
+    email: String,
+    password: String,
+    /// Needed unless sign-up is open.
+    invitation: Option<String>,
+}
+
+async fn sign_up(cx: Cx, SignUp { name, email, password, invitation }: SignUp) -> Handled<Started> {
+    Ok(started(
+        &cx,
+        cx.sign_up(NewAccount {
+            name,
+            email,
+            password: Secret::new(password),
+            invitation: invitation.map(Secret::new),
+        })
+        .await?,
+    ))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SignIn {
+    /// Or the user's name.
+    email: String,
+    password: String,
+}
+
+async fn sign_in(cx: Cx, SignIn { email, password }: SignIn) -> Handled<Started> {
+    count_attempt(&cx, &email)?;
+    Ok(started(&cx, Some(cx.sign_in(&email, Secret::new(password)).await?)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Redeem {
+    code: String,
+    /// The new one, with a reset's code.
+    password: Option<String>,
+}
+
+async fn redeem(cx: Cx, Redeem { code, password }: Redeem) -> Handled<Started> {
+    Ok(started(&cx, Some(cx.redeem(&Secret::new(code), password.map(Secret::new)).await?)))
+}
+
+async fn follow_link(cx: Cx, _: Nothing) -> Handled<WithCookie<Response>> {
+    let WithCookie(_, cookie) = started(&cx, Some(cx.redeem(&Secret::new(cx.param("code")), None).await?));
+    Ok(WithCookie(Redirect::to("/").into_response(), cookie))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Forgot {
+    email: String,
+}
+
+async fn forgot_password(cx: Cx, Forgot { email }: Forgot) -> Handled<Data<()>> {
+    count_attempt(&cx, &email)?;
+    Ok(data(cx.forgot_password(&email).await?))
+}
+
+async fn sign_out(cx: Cx, _: Nothing) -> Handled<WithCookie<Data<()>>> {
+    Ok(WithCookie(data(cx.sign_out(&cx.caller).await?), Some(cookie(&cx, "", 0))))
+}

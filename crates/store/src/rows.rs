@@ -1,0 +1,100 @@
+//! The reads and writes that are the same for every table.
+
+use sea_orm::sea_query::OnConflict;
+use sea_orm::{
+    ActiveModelTrait, ConnectionTrait, DbErr, DeleteMany, EntityTrait, IntoActiveModel, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QuerySelect, Select, SqlErr,
+};
+use toolyard_types::{Context, ErrorKind, Result};
+
+use crate::Store;
+
+/// A stretch of a list.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub offset: u32,
+    pub limit: u32,
+}
+
+impl Window {
+    pub fn first(limit: u32) -> Self {
+        Self { offset: 0, limit }
+    }
+
+    pub(crate) fn of<E: EntityTrait>(self, select: Select<E>) -> Select<E> {
+        select.offset(u64::from(self.offset)).limit(u64::from(self.limit))
+    }
+}
+
+pub(crate) trait Row: ModelTrait<Entity: EntityTrait<Model = Self>> + IntoActiveModel<Active<Self>> {}
+impl<M: ModelTrait<Entity: EntityTrait<Model = M>> + IntoActiveModel<Active<M>>> Row for M {}
+type Active<M> = <<M as ModelTrait>::Entity as EntityTrait>::ActiveModel;
+
+impl Store {
+    pub(crate) async fn all<E: EntityTrait>(&self, select: Select<E>) -> Result<Vec<E::Model>> {
+        select.all(&self.database).await.cannot("read the database")
+    }
+
+    pub(crate) async fn one<E: EntityTrait>(&self, select: Select<E>) -> Result<Option<E::Model>> {
+        select.one(&self.database).await.cannot("read the database")
+    }
+
+    /// Adds or replaces a row, as one change. `what` names it in an error.
+    pub(crate) async fn put<M: Row>(&self, row: M, what: &str) -> Result<()> {
+        let put = async {
+            let change = self.begin_change().await?;
+            upsert(&change, row).await?;
+            self.commit_change(change).await
+        };
+        written(put.await, what)
+    }
+
+    /// Changes a row with no other change in between. If `amend` fails, nothing changes.
+    pub(crate) async fn amend<M: Row>(
+        &self,
+        select: Select<M::Entity>,
+        what: &str,
+        amend: impl FnOnce(&mut M) -> Result<()>,
+    ) -> Result<M> {
+        let change = written(self.begin_change().await, what)?;
+        let mut row = written(select.one(&change).await, what)?
+            .ok_or_else(|| ErrorKind::NotFound.error(format!("{what} is gone")))?;
+        amend(&mut row)?;
+        written(upsert(&change, row.clone()).await, what)?;
+        written(self.commit_change(change).await, what).map(|()| row)
+    }
+
+    /// Whether there was any row to delete.
+    pub(crate) async fn delete<E: EntityTrait>(&self, rows: DeleteMany<E>) -> Result<bool> {
+        let delete = async {
+            let change = self.begin_change().await?;
+            if rows.exec(&change).await?.rows_affected == 0 {
+                return Ok(false);
+            }
+            self.commit_change(change).await.map(|()| true)
+        };
+        delete.await.cannot("write to the database")
+    }
+}
+
+pub(crate) async fn upsert<M: Row>(database: &impl ConnectionTrait, row: M) -> Result<(), DbErr> {
+    let mut replace =
+        OnConflict::columns(<M::Entity as EntityTrait>::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column));
+    replace.update_columns(<M::Entity as EntityTrait>::Column::iter());
+    M::Entity::insert(row.into_active_model().reset_all())
+        .on_conflict(replace)
+        .exec_without_returning(database)
+        .await
+        .map(drop)
+}
+
+/// Tells a clash with another row from a fault of the database.
+pub(crate) fn written<T>(outcome: Result<T, DbErr>, what: &str) -> Result<T> {
+    match outcome.as_ref().err().and_then(DbErr::sql_err) {
+        Some(SqlErr::UniqueConstraintViolation(_)) => Err(ErrorKind::Conflict.error(format!("{what} is taken"))),
+        Some(SqlErr::ForeignKeyConstraintViolation(_)) => {
+            Err(ErrorKind::NotFound.error(format!("{what} belongs to something that is gone")))
+        }
+        _ => outcome.cannot(format_args!("store {what}")),
+    }
+}

@@ -1,0 +1,70 @@
+//! `toolyard approve`.
+
+use clap::Args;
+use serde_json::json;
+use toolyard_registry::approvals::Approval;
+use toolyard_server::{Api, no_query};
+use toolyard_types::Result;
+
+use super::ALL;
+use crate::cli::Format;
+use crate::session::Session;
+use crate::{output, prompt};
+
+#[derive(Args)]
+pub struct Approve {
+    /// The request's id
+    id: Option<String>,
+    /// Refuse it
+    #[arg(long, requires = "id")]
+    reject: bool,
+    /// Take back one that was approved
+    #[arg(long, requires = "id", conflicts_with = "reject")]
+    roll_back: bool,
+    /// Also list those that have been answered
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, format }: Approve) -> Result<()> {
+    let Some(id) = id else {
+        let approvals: Vec<Approval> =
+            session.list("/api/approvals", json!({"state": (!all).then_some("pending")}), ALL).await?;
+        return output::list(&approvals, format, "Nothing is waiting.", |approval| {
+            vec![
+                approval.id.clone(),
+                approval.state.as_str().into(),
+                approval.requested_by.clone(),
+                approval.summary.clone(),
+            ]
+        });
+    };
+    let path = format!("/api/approvals/{}", Api::part(&id));
+    let (mut verb, mut done) = if roll_back { ("roll-back", "Rolled back") } else { ("approve", "Approved") };
+    // The command is often pasted from an agent's message, which may not have said what it does.
+    if verb == "approve" && !reject && prompt::can_ask() {
+        let Approval { requested_by, summary, .. } = session.ask(&format!("GET {path}"), no_query()).await?;
+        if !["y", "yes"].contains(
+            &prompt::ask(&format!("A key of {requested_by} asks to {summary}.\nApprove? [y/N] "))?
+                .to_lowercase()
+                .as_str(),
+        ) {
+            output::remark("It is still waiting.");
+            return Ok(());
+        }
+    }
+    if reject {
+        (verb, done) = ("reject", "Rejected");
+    }
+    let approval: Approval = session.ask(&format!("POST {path}/{verb}"), no_query()).await?;
+    output::remark(&format!("{done}: {}", approval.summary));
+    for name in approval.unset_secrets.iter().filter(|_| verb == "approve") {
+        match prompt::can_ask() {
+            true => super::secrets::set(session, name, None).await?,
+            false => output::remark(&format!("note: {name} is not set yet; run: toolyard secret set {name}")),
+        }
+    }
+    if format.json { output::json(&approval) } else { Ok(()) }
+}

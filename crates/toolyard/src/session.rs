@@ -1,0 +1,109 @@
+//! Where commands act: on this home, or on the server in `TOOLYARD_URL`.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use toolyard_registry::{Home, Registry};
+use toolyard_server::Api;
+use toolyard_types::{Context, ErrorKind, Result, Secret, SourceRef};
+
+use crate::progress::Terminal;
+
+pub struct Session {
+    api: Api,
+    /// With none, the session is remote.
+    pub registry: Option<Arc<Registry>>,
+    pub progress: Arc<Terminal>,
+}
+
+impl std::ops::Deref for Session {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn remote_url() -> Option<String> {
+    variable("TOOLYARD_URL")
+}
+
+pub async fn open_registry() -> Result<Arc<Registry>> {
+    let home = Home::from_env()?;
+    Registry::open(&home, home.npm()?).await.map(Arc::new)
+}
+
+impl Session {
+    pub async fn at(url: Option<String>, progress: &Arc<Terminal>) -> Result<Self> {
+        let Some(url) = url else {
+            let registry = open_registry().await?;
+            return Ok(Self {
+                api: Api::local(registry.clone(), progress.clone()),
+                registry: Some(registry),
+                progress: progress.clone(),
+            });
+        };
+        // TOOLYARD_KEY is for the server in TOOLYARD_URL, and for no other.
+        let key = match variable("TOOLYARD_KEY").filter(|_| remote_url().as_ref() == Some(&url)) {
+            Some(key) => key,
+            None => Logins::read()?.tokens.remove(&Api::checked_url(&url)?).ok_or_else(|| {
+                ErrorKind::Unauthenticated
+                    .error(format!("you are not signed in to {url}"))
+                    .hint(format!("set TOOLYARD_KEY, or run: toolyard login {url}"))
+            })?,
+        };
+        Ok(Self { api: Api::remote(&url, Some(Secret::new(key)))?, registry: None, progress: progress.clone() })
+    }
+
+    /// A server would take a path for one of its own.
+    pub fn source<'a>(&self, typed: &'a str) -> Result<&'a str> {
+        match typed.rsplit_once("::").map_or(typed, |(source, _)| source).parse()? {
+            SourceRef::Path(_) if self.registry.is_none() => Err(ErrorKind::Usage
+                .error("a server cannot read this machine's files")
+                .hint("toolyard publish ./folder")),
+            _ => Ok(typed),
+        }
+    }
+}
+
+/// The sessions that `login` has kept.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Logins {
+    /// The last server that was signed in to.
+    pub current: Option<String>,
+    pub tokens: BTreeMap<String, String>,
+}
+
+impl Logins {
+    fn file() -> Result<PathBuf> {
+        Ok(Home::from_env()?.folder.join("logins.json"))
+    }
+
+    pub fn read() -> Result<Self> {
+        let file = Self::file()?;
+        match std::fs::read(&file) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
+            read => read
+                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .cannot(format_args!("read {}", file.display())),
+        }
+    }
+
+    /// Only its owner can read the file.
+    pub fn save(&self) -> Result<()> {
+        let file = Self::file()?;
+        let save = || -> std::io::Result<()> {
+            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+            new.write_all(&serde_json::to_vec(self)?)?;
+            Ok(new.persist(&file).map(drop)?)
+        };
+        save().cannot(format_args!("write {}", file.display()))
+    }
+}

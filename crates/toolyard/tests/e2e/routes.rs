@@ -1,0 +1,124 @@
+//! Every route in the OpenAPI document: as nobody, with a key that lacks its scope, and as another user.
+
+use serde_json::{Value, json};
+use toolyard_types::Scope;
+
+use crate::server::{Answer, Client};
+use crate::yard::TestYard;
+
+/// In the name or content of all that the owner keeps private.
+const MARK: &str = "classified";
+
+/// Fills a route's path, query and body with the owner's things.
+fn aim(client: &Client, route: &str, operation: &Value, owners: &Value) -> Answer {
+    let (mut route, mut query) =
+        (route.replace("{key}", if client.key.is_empty() { "none" } else { &client.key }), Vec::new());
+    let id = owners["ids"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .find(|(part, _)| route.contains(*part))
+        .map(|(_, id)| id.as_str().unwrap());
+    route = route.replace("{id}", id.unwrap_or_default());
+    for parameter in operation["parameters"].as_array().unwrap() {
+        let name = parameter["name"].as_str().unwrap();
+        let value = owners[name].as_str().unwrap_or_default();
+        match parameter["in"].as_str() {
+            Some("path") => route = route.replace(&format!("{{{name}}}"), value),
+            _ => query.extend((!value.is_empty()).then(|| format!("{name}={value}"))),
+        }
+    }
+    let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
+    let body: Value = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, _)| Some((name, owners.get(name)?.clone())))
+        .collect();
+    client.ask(&format!("{route}?{}", query.join("&")), body)
+}
+
+#[test]
+fn no_route_gives_one_user_what_is_anothers() {
+    let mut tables = Vec::new();
+    for yard in [TestYard::new(), TestYard::new().on_postgres()] {
+        let yard = yard.with("server.rate.sign_in = 1000");
+        yard.run(&[
+            "add",
+            &yard.package(
+                json!({"name": "hush", "version": "1.0.0", "description": MARK}),
+                &[("get", "execute: () => 'classified'")],
+            ),
+        ])
+        .ok();
+        yard.set_secret("hush", MARK);
+        let collection = yard.shell("collection create box --description classified").line();
+        for line in [
+            "collection add box hush",
+            "grant hush --env MODE=classified",
+            "run hush::get",
+            "team create crew",
+            "team quota crew 5 --tool classified",
+        ] {
+            yard.shell(line).ok();
+        }
+        let server = yard.serve();
+        let agent = server.with_key(&yard.shell("key create --name classified").line());
+        agent
+            .ask("POST /api/grants", json!({"source": "hush", "grant": {"hosts": ["classified.test"]}}))
+            .fails(403, "APPROVAL_REQUIRED");
+        let first_id = |line: &str| yard.shell(line).json()[0]["id"].clone();
+        let owners = json!({
+            "ids": {"/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
+            "source": "hush", "packageName": "hush", "npmPackageName": "hush", "name": "hush", "toolId": "hush::get", "q": "hush", "about": "hush",
+            "team": "crew", "user": "owner", "number": "0", "code": "none", "secret": "hush", "isPublic": true, "calls": 1, "per": "day",
+        });
+        let state = || {
+            ["list", "grant", "collection list", "secret list", "approve", "team list", "logs"]
+                .map(|line| yard.shell(&format!("{line} --json")).json())
+        };
+        let (before, other, document) =
+            (state(), server.user(&yard, "other"), server.nobody().get("/api/openapi.json").ok());
+        // What a name means to someone else is asked of npm, which these tests never do.
+        let other = other
+            .new_key(json!({"scopes": Scope::ALL.iter().filter(|scope| **scope != Scope::Admin).collect::<Vec<_>>()}));
+        let other_laptop = other.laptop();
+        let own =
+            other_laptop.package(json!({"name": "hush", "version": "2.0.0"}), &[("get", "execute: () => 'plain'")]);
+        other_laptop.run(&["publish", &own]).ok();
+
+        let mut table = String::new();
+        for (path, operations) in document["paths"].as_object().unwrap() {
+            for (method, operation) in operations.as_object().unwrap() {
+                let (route, scope) =
+                    (format!("{} {path}", method.to_uppercase()), operation["security"][0]["key"][0].as_str());
+                let lacking = scope.map(|scope| {
+                    // Those two routes file an approval for a key that can run tools.
+                    let rest = Scope::ALL.map(|scope| scope.to_string()).into_iter().filter(|other| {
+                        other != scope && (other != "run" || !operation["x-access"].to_string().contains("approval"))
+                    });
+                    let key = yard.shell(&format!("key create --scope {}", rest.collect::<Vec<_>>().join(","))).line();
+                    aim(&server.with_key(&key), &route, operation, &owners)
+                        .fails(403, &format!("scope `{scope}`"))
+                        .status
+                });
+                let answers = [server.nobody(), other.new_key(json!({"scopes": Scope::ALL[..11]}))]
+                    .map(|client| aim(&client, &route, operation, &owners));
+                for answer in &answers {
+                    assert!(!String::from_utf8_lossy(&answer.bytes).contains(MARK), "{route}: {}", answer.json);
+                }
+                table += &format!(
+                    "{} {} {}  {route}\n",
+                    answers[0].status,
+                    lacking.map_or("---".into(), |status| status.to_string()),
+                    answers[1].status
+                );
+            }
+        }
+        assert_eq!(state(), before);
+        assert_eq!(agent.call("hush::get", json!({})).result(), MARK);
+        tables.push(table);
+    }
+    assert_eq!(tables[0], tables[1]);
+    insta::assert_snapshot!(format!("nobody, a key without the scope, another user\n{}", tables[0]));
+}
