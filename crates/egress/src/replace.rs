@@ -80,12 +80,7 @@ fn fit_byte(wanted: u8, bytes: &[u8]) -> Fit {
     let in_form = if wanted == b' ' { b'+' } else { wanted };
     let spellings: [&[u8]; 5] =
         [&[b'%', high, low], &[b'\\', b'u', b'0', b'0', high, low], &[b'\\', letter], &[in_form], &[wanted]];
-    let fits = spellings.map(fit);
-    fits.into_iter().find(|fit| matches!(fit, Fit::Whole(_))).unwrap_or(if fits.contains(&Fit::SoFar) {
-        Fit::SoFar
-    } else {
-        Fit::Not
-    })
+    spellings.into_iter().map(fit).find(|fit| *fit != Fit::Not).unwrap_or(Fit::Not)
 }
 
 impl Replacer {

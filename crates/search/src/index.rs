@@ -42,6 +42,10 @@ impl Index {
     }
 
     fn try_open(folder: &Path) -> tantivy::Result<Self> {
+        unless_damaged(|| Self::open_files(folder))
+    }
+
+    fn open_files(folder: &Path) -> tantivy::Result<Self> {
         let ((fields, schema), inner) = (Fields::with_schema(), tantivy::Index::open(MmapDirectory::open(folder)?)?);
         if inner.schema() != schema {
             return Err(tantivy::TantivyError::SchemaError("it has another layout".into()));
@@ -54,7 +58,7 @@ impl Index {
     /// Catches up with other processes, and returns the revision that was last committed.
     pub fn refresh(&self) -> Result<Option<String>> {
         let revision = self.inner.load_metas().cannot("read the search index")?.payload;
-        self.reader.reload().cannot("read the search index").map(|()| revision)
+        unless_damaged(|| self.reader.reload()).cannot("read the search index").map(|()| revision)
     }
 
     /// Waits for any other update to end.
@@ -94,4 +98,10 @@ fn lock(folder: &Path) -> Result<File> {
     File::create(folder.with_extension("lock"))
         .and_then(|file| file.lock().map(|()| file))
         .cannot("lock the search index")
+}
+
+/// tantivy panics on some damaged files.
+pub(crate) fn unless_damaged<T>(read: impl FnOnce() -> tantivy::Result<T>) -> tantivy::Result<T> {
+    let read = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
+    read.unwrap_or_else(|_| Err(tantivy::TantivyError::InternalError("the index is damaged".into())))
 }

@@ -10,6 +10,7 @@ use toolyard_types::{Context, Result};
 
 use crate::Index;
 use crate::fields::STANDING;
+use crate::index::unless_damaged;
 
 const MAX_WORDS: usize = 200;
 /// More than any sum of words scores.
@@ -55,9 +56,9 @@ impl Index {
                 (score >= EXACT_SCORE, standing >= 0.0, score, standing)
             }
         });
-        let (top, total) = searcher.search(&whole, &(top, Count)).cannot("search")?;
+        let (top, total) = unless_damaged(|| searcher.search(&whole, &(top, Count))).cannot("search")?;
         let payload = |address| {
-            let document: TantivyDocument = searcher.doc(address).cannot("search")?;
+            let document: TantivyDocument = unless_damaged(|| searcher.doc(address)).cannot("search")?;
             Ok(document
                 .get_first(self.fields.payload)
                 .and_then(|payload| payload.as_bytes())

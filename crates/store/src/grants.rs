@@ -1,7 +1,7 @@
 //! Grants, for each holder and source.
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
-use toolyard_types::{Context, Result};
+use toolyard_types::{ContentHash, Context, Result};
 
 use crate::rows::{upsert, written};
 use crate::tables::grant::{Column, Entity};
@@ -22,6 +22,15 @@ impl GrantHolder {
 
     fn key(&self, source_id: &str) -> (String, String, String) {
         (self.owner.clone(), self.collection.clone(), source_id.to_owned())
+    }
+}
+
+impl StoredGrants {
+    pub fn move_to(&mut self, version: &ContentHash) {
+        let earlier = std::mem::replace(&mut self.version_hash, version.to_string());
+        if !self.earlier_versions.contains(&earlier) {
+            self.earlier_versions.0.push(earlier);
+        }
     }
 }
 
@@ -51,6 +60,7 @@ impl Store {
             collection_id,
             source_id,
             version_hash: String::new(),
+            earlier_versions: Packed::default(),
             grants: Packed::default(),
         });
         change(&mut row)?;

@@ -172,6 +172,8 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub source_id: String,
         pub version_hash: String,
+        /// Versions that the grants were for before, and that a collection may still pin.
+        pub earlier_versions: Packed<Vec<String>>,
         pub grants: Packed<Grants>,
     }
 }

@@ -264,8 +264,9 @@ async fn accept(
     let own_grants = grant::Entity::find_by_id((source.identity.owner.clone(), String::new(), source.id.clone()))
         .one(change)
         .await?;
-    if let Some(grants) = own_grants.filter(|_| acceptance == Acceptance::Added) {
-        upsert(change, grant::Model { version_hash: hash.to_string(), ..grants }).await?;
+    if let Some(mut grants) = own_grants.filter(|_| acceptance == Acceptance::Added) {
+        grants.move_to(hash);
+        upsert(change, grants).await?;
     }
     Ok(row.into())
 }

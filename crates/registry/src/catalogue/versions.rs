@@ -235,7 +235,7 @@ impl Registry {
             return self.store.accept_version(&pin.source.identity, &new.hash, Acceptance::Added).await.map(drop);
         }
         let repin = |row: &mut toolyard_store::StoredGrants| {
-            row.version_hash = new.hash.to_string();
+            row.move_to(&new.hash);
             Ok(())
         };
         self.store.change_grants(holder, &pin.source.id, repin).await.map(drop)

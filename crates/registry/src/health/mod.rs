@@ -33,6 +33,13 @@ pub struct HealthHistory {
     pub checks: Vec<Verdict>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occasion {
+    Due,
+    Asked,
+    FailedCall,
+}
+
 impl Registry {
     /// A page of the tools of one source or, with none, of all that the caller can see.
     pub async fn health(
@@ -64,7 +71,7 @@ impl Registry {
     ) -> Result<()> {
         let versions = self.versions_in_view(caller, wanted, progress).await?;
         progress.step("Calling each tool");
-        self.probe_versions(versions.into_iter().map(|(_, version, _)| version.id).collect(), false).await
+        self.probe_versions(versions.into_iter().map(|(_, version, _)| version.id).collect(), Occasion::Asked).await
     }
 
     async fn versions_in_view(
@@ -86,22 +93,22 @@ impl Registry {
     pub(crate) async fn probe_due(&self) -> Result<bool> {
         let due = self.store.versions_due(VERSIONS_PER_ROUND).await?;
         let is_full = due.len() == VERSIONS_PER_ROUND as usize;
-        self.probe_versions(due, true).await.map(|()| is_full)
+        self.probe_versions(due, Occasion::Due).await.map(|()| is_full)
     }
 
-    pub(crate) async fn probe_versions(&self, ids: Vec<String>, only_due: bool) -> Result<()> {
+    pub(crate) async fn probe_versions(&self, ids: Vec<String>, occasion: Occasion) -> Result<()> {
         stream::iter(ids)
-            .map(|id| self.probe_version(id, only_due))
+            .map(|id| self.probe_version(id, occasion))
             .buffer_unordered(PARALLEL_PROBES)
             .try_collect()
             .await
     }
 
-    async fn probe_version(&self, id: String, only_due: bool) -> Result<()> {
+    async fn probe_version(&self, id: String, occasion: Occasion) -> Result<()> {
         let Some(version) = self.store.version(&id).await? else { return Ok(()) };
         let Some(source) = self.store.source(&version.source_id).await? else { return Ok(()) };
         let mut tools = self.store.tools(&version).await?;
-        tools.retain(|tool| !only_due || tool.next_check_at <= Utc::now());
+        tools.retain(|tool| occasion != Occasion::Due || tool.next_check_at <= Utc::now());
         let prober = Prober::new(self.local_runner(&source, &version), PROBE_TIME * tools.len().min(15) as u32);
         let mut verdicts = Vec::new();
         for stored in &tools {
@@ -110,7 +117,10 @@ impl Registry {
                 true => Verdict { checked_at: Utc::now(), ..stored.verdict.clone() },
                 false => prober.probe(&stored.tool, &stored.declared).await,
             };
-            verdicts.push((stored, verdict));
+            // One caller's failures do not undo what other calls have shown.
+            if occasion != Occasion::FailedCall || verdict.health == Health::Broken {
+                verdicts.push((stored, verdict));
+            }
         }
         self.store.add_verdicts(&version, verdicts).await
     }
@@ -126,7 +136,11 @@ impl Registry {
             }
         };
         let is_elsewhere = source.collection.as_ref().is_some_and(|collection| collection.executor.is_some());
-        if !is_news || is_elsewhere || source.version.is_draft || tool.has_reported.swap(true, Ordering::Relaxed) {
+        if !is_news
+            || is_elsewhere
+            || source.version.is_draft
+            || tool.has_reported[usize::from(outcome.result.is_ok())].swap(true, Ordering::Relaxed)
+        {
             return;
         }
         let learn = async {

@@ -17,6 +17,7 @@ use toolyard_store::{StoredJob, Window, new_id};
 use toolyard_types::{Context, Progress, Result, Silent};
 
 use crate::Registry;
+use crate::health::Occasion;
 
 const WORKERS: usize = 2;
 /// How soon a job that another process queued is seen.
@@ -158,7 +159,9 @@ impl Registry {
             Job::ProbeDue => {
                 self.probe_due().await.map(|has_more| Some(Utc::now() + HEALTH_INTERVAL * i32::from(!has_more)))
             }
-            Job::Probe { version_id } => self.probe_versions(vec![version_id], false).await.map(|()| None),
+            Job::Probe { version_id } => {
+                self.probe_versions(vec![version_id], Occasion::FailedCall).await.map(|()| None)
+            }
             Job::Mail(letter) => self.send(letter).await.map(|()| None),
             Job::Daily => {
                 self.take_snapshot().await?;

@@ -75,10 +75,16 @@ impl Registry {
         // Those that are known come too, since search stops listing a package that is deprecated or gone.
         let mut found: BTreeMap<String, Option<i64>> =
             self.store.sources(CATALOGUE_ID).await?.into_iter().map(|source| (source.identity.name, None)).collect();
-        for keyword in &self.settings.sync.keywords {
+        let (keywords, mut listed) = (&self.settings.sync.keywords, BTreeMap::new());
+        for keyword in keywords {
             progress.step(&format!("Searching npm for {keyword}"));
-            found.extend(search(&client, keyword).await?);
+            listed.extend(search(&client, &format!("keywords:{keyword}"), SEARCH_PAGE, keywords).await?);
         }
+        // Verdaccio knows no `keywords:`, and lists all that it has for an empty search, in one page. npm refuses that.
+        if listed.is_empty() && !keywords.is_empty() {
+            listed = search(&client, "", MAX_SEARCH_RESULTS, keywords).await.unwrap_or_default();
+        }
+        found.extend(listed);
         let mut count = found.len();
         for (name, downloads) in &found {
             self.queue(Job::Import { name: name.clone(), downloads: *downloads }, Utc::now()).await?;
@@ -149,13 +155,18 @@ fn has_keyword(package: &Value, keyword: &str) -> bool {
 }
 
 /// Each package's name, and its downloads if the registry says.
-async fn search(client: &NpmClient, keyword: &str) -> Result<BTreeMap<String, Option<i64>>> {
-    let text: String = url::form_urlencoded::byte_serialize(format!("keywords:{keyword}").as_bytes()).collect();
+async fn search(
+    client: &NpmClient,
+    text: &str,
+    page_size: usize,
+    keywords: &[String],
+) -> Result<BTreeMap<String, Option<i64>>> {
+    let text: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
     let (mut found, mut seen) = (BTreeMap::new(), BTreeSet::new());
     let mut from = 0;
     while from < MAX_SEARCH_RESULTS {
         let page: Option<Value> =
-            client.get(&client.url_of(&format!("-/v1/search?text={text}&size={SEARCH_PAGE}&from={from}"))).await?;
+            client.get(&client.url_of(&format!("-/v1/search?text={text}&size={page_size}&from={from}"))).await?;
         let page = page.ok_or_else(|| {
             ErrorKind::Unreachable.error("the npm registry has no search").hint("npm config get registry")
         })?;
@@ -166,7 +177,7 @@ async fn search(client: &NpmClient, keyword: &str) -> Result<BTreeMap<String, Op
                 continue;
             };
             // A registry's search may match loosely.
-            if seen.insert(name.to_owned()) && has_keyword(&object["package"], keyword) {
+            if seen.insert(name.to_owned()) && keywords.iter().any(|keyword| has_keyword(&object["package"], keyword)) {
                 found.insert(name.to_owned(), object["downloads"]["monthly"].as_i64());
             }
         }

@@ -45,6 +45,13 @@ impl Registry {
         if holder.collection.is_empty() {
             stored = self.store.grants(&holder, &source.id).await?;
         }
+        // Moving one's own grants on does not break a collection that pins a version which had them.
+        if let Some(row) = stored
+            .as_mut()
+            .filter(|row| collection.is_some() && row.earlier_versions.contains(&version.hash.to_string()))
+        {
+            row.version_hash = version.hash.to_string();
+        }
         let (granted_version, grants) =
             stored.map_or_else(Default::default, |row| (Some(row.version_hash), row.grants.0));
 

@@ -38,14 +38,14 @@ pub(crate) struct Loan {
 
 pub(crate) struct ResolvedTool {
     pub stored: StoredTool,
-    /// A call has already told its health record something.
-    pub has_reported: AtomicBool,
+    /// Whether a failure, and a success, has already been told to its health record.
+    pub has_reported: [AtomicBool; 2],
     schema: OnceLock<Result<InputSchema>>,
 }
 
 impl From<StoredTool> for ResolvedTool {
     fn from(stored: StoredTool) -> Self {
-        Self { stored, has_reported: AtomicBool::new(false), schema: OnceLock::new() }
+        Self { stored, has_reported: Default::default(), schema: OnceLock::new() }
     }
 }
 

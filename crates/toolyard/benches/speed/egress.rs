@@ -76,8 +76,5 @@ pub async fn requests_and_downloads(rig: &Rig) {
 }
 
 fn peak_megabytes() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.unwrap() * 1024.0 / 1e6
+    crate::rig::status_megabytes("self", "VmHWM:")
 }

@@ -3,11 +3,13 @@
 mod adding;
 mod egress;
 mod first_call;
+mod load;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
 mod resident;
 mod rig;
+mod server;
 
 use rig::Rig;
 
@@ -30,6 +32,15 @@ fn main() {
     }
     if wants("egress") {
         runtime.block_on(egress::requests_and_downloads(&rig));
+    }
+    if wants("server") {
+        runtime.block_on(server::throughput(&rig));
+    }
+    if wants("start") {
+        runtime.block_on(server::start_and_idle(&rig));
+    }
+    if wants("health") {
+        server::health(&rig);
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -159,3 +159,10 @@ pub fn print_table(title: &str, columns: &[&str], rows: &[(&str, Vec<f64>)]) {
     let column = |place: usize| rows.iter().map(|(_, cells)| cells[place]).collect::<Vec<_>>();
     print("**median**", &(0..columns.len()).map(|place| median(&column(place))).collect::<Vec<_>>());
 }
+
+/// A size from a process's status file.
+pub fn status_megabytes(process: &str, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    kib.unwrap() * 1024.0 / 1e6
+}

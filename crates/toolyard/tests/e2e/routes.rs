@@ -74,7 +74,7 @@ fn no_route_gives_one_user_what_is_anothers() {
             "team": "crew", "user": "owner", "number": "0", "code": "none", "secret": "hush", "isPublic": true, "calls": 1, "per": "day",
         });
         let state = || {
-            ["list", "grant", "collection list", "secret list", "approve", "team list", "logs"]
+            ["list", "grant", "collection list", "secret list", "team list", "logs"]
                 .map(|line| yard.shell(&format!("{line} --json")).json())
         };
         let (before, other, document) =
@@ -116,6 +116,10 @@ fn no_route_gives_one_user_what_is_anothers() {
             }
         }
         assert_eq!(state(), before);
+        assert_eq!(
+            agent.get(&format!("/api/approvals/{}", owners["ids"]["/approvals"].as_str().unwrap())).data()["state"],
+            "pending"
+        );
         assert_eq!(agent.call("hush::get", json!({})).result(), MARK);
         tables.push(table);
     }
