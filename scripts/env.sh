@@ -30,6 +30,19 @@ npm_once() {
   [ "$(cat "$programs/$1/installed" 2>/dev/null)" = "$*" ] || { npm_install "$@" && echo "$*" >"$programs/$1/installed"; }
 }
 
+# Prints the folder of the default search model.
+search_model() {
+  local folder=$programs/search-model file
+  for file in tokenizer.json onnx/model_quantized.onnx; do
+    [ -f "$folder/$file" ] || {
+      curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$folder/$file.part" \
+        "${HF_ENDPOINT:-https://huggingface.co}/Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9/$file" &&
+        mv "$folder/$file.part" "$folder/$file"
+    } || return
+  done
+  echo "$folder"
+}
+
 # Prints the path of Caddy: the system's, conda-forge's or Debian's.
 caddy_program() {
   if ! has caddy && [ ! -x "$programs/caddy/bin/caddy" ]; then

@@ -102,6 +102,12 @@ impl Replacer {
         self.replace_before(bytes, bytes.len()).0
     }
 
+    /// The first `length` bytes, with any value that starts in them replaced whole.
+    pub fn replace_start<'a>(&self, bytes: &'a [u8], length: usize) -> Cow<'a, [u8]> {
+        let overhang = self.rules.iter().map(|rule| rule.from.len() * LONGEST_ESCAPE + 1).max().unwrap_or(0);
+        self.replace_before(&bytes[..bytes.len().min(length + overhang)], length).0
+    }
+
     /// Takes the next chunk of a stream, and returns what can go out. `held` keeps the rest.
     pub fn feed(&self, held: &mut Vec<u8>, chunk: Bytes) -> Bytes {
         let bytes = if held.is_empty() { chunk } else { [&std::mem::take(held), &chunk[..]].concat().into() };

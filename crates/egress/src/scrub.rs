@@ -9,7 +9,7 @@ use toolyard_types::{Json, Outcome};
 use crate::replace::Replacer;
 
 /// Replaces exact values with `[secret NAME]`, and leaves all else as it is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scrubber(Replacer);
 
 impl Scrubber {
@@ -23,9 +23,10 @@ impl Scrubber {
         }
     }
 
-    /// For the start of a longer text: also drops an ending that may be the start of a secret.
-    pub fn cut_text(&self, bytes: Vec<u8>) -> String {
-        String::from_utf8_lossy(&self.0.feed(&mut Vec::new(), bytes.into())).into_owned()
+    /// The start of `text`. Only a whole value changes it, so it tells nothing to someone who guesses at a part of one.
+    pub fn start_of(&self, text: &str, max_bytes: usize) -> String {
+        String::from_utf8_lossy(&self.0.replace_start(text.as_bytes(), text.floor_char_boundary(max_bytes)))
+            .into_owned()
     }
 
     pub fn outcome(&self, outcome: &mut Outcome) {
@@ -76,7 +77,10 @@ mod tests {
         let mut value = json!({"first": ["x a/b\"c d y", "?k=a%2Fb%22c+d"], "a/b\"c d": 1, "last": "a/b"}).into();
         scrubber.value(&mut value);
         assert_eq!(value.to_string(), r#"{"first":["x [secret K] y","?k=[secret K]"],"[secret K]":1,"last":"a/b"}"#);
-        assert_eq!(scrubber.cut_text("cut at a/b".into()), "cut at ");
+        assert_eq!(
+            [scrubber.start_of("cut at a/b\"c d!", 9), scrubber.start_of("cut at a/b?", 9)],
+            ["cut at [secret K]", "cut at a/"]
+        );
     }
 
     #[test]

@@ -68,9 +68,11 @@ impl Viewer {
         source.is_public || self.owners.contains(&source.identity.owner)
     }
 
-    /// Of several sources that hold one name, the least is the one that it means.
-    pub fn precedence(&self, source: &StoredSource) -> (usize, String) {
-        (self.owners.iter().position(|owner| *owner == source.identity.owner).unwrap_or(usize::MAX), source.id.clone())
+    /// Of several sources that hold one name, the least is the one that it means. One that holds
+    /// the user's grants yields only to the user's own.
+    pub fn precedence(&self, source: &StoredSource) -> (bool, bool, usize, String) {
+        let place = self.owners.iter().position(|owner| *owner == source.identity.owner).unwrap_or(usize::MAX);
+        (place > 0, !self.granted.contains_key(&source.id), place, source.id.clone())
     }
 }
 

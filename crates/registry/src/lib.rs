@@ -57,7 +57,7 @@ impl Registry {
             callers: Fresh::default(),
             viewers: Fresh::default(),
             resolved: Fresh::default(),
-            finder: catalogue::Finder::new(home.folder.join("index")),
+            finder: catalogue::Finder::new(home),
             recorder: records::Recorder::start(store.clone(), home.settings.runs.keep),
             job_queued: Notify::new(),
             store,

@@ -20,6 +20,7 @@ pub struct Settings {
     pub pool: PoolSettings,
     pub runs: RunSettings,
     pub sandbox: SandboxSettings,
+    pub search: toolyard_search::SearchSettings,
     pub server: ServerSettings,
     pub sync: SyncSettings,
 }

@@ -2,21 +2,25 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tantivy::directory::MmapDirectory;
-use tantivy::{IndexReader, IndexWriter, ReloadPolicy, Term};
-use toolyard_types::{Context, Result};
+use tantivy::{IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Term};
+use toolyard_types::{Context, Progress, Result};
 
-use crate::Document;
 use crate::fields::{Fields, WORDS};
+use crate::snapshot::Snapshot;
+use crate::{Document, Meanings};
 
 const WRITER_MEMORY: usize = 50_000_000;
 
 pub struct Index {
     folder: PathBuf,
-    pub(crate) fields: Fields,
-    pub(crate) reader: IndexReader,
-    pub(crate) inner: tantivy::Index,
+    inner: tantivy::Index,
+    reader: IndexReader,
+    snapshot: Mutex<Arc<Snapshot>>,
+    pub(crate) meanings: Arc<Meanings>,
 }
 
 /// The right to change an index, which one process has at a time.
@@ -27,45 +31,68 @@ pub struct Update {
 }
 
 impl Index {
-    pub fn open(folder: &Path) -> Result<Self> {
-        Self::try_open(folder).or_else(|_| {
+    pub fn open(folder: &Path, meanings: &Arc<Meanings>) -> Result<Self> {
+        Self::try_open(folder, meanings).or_else(|_| {
             let _lock = lock(folder)?;
             // Another process may have been making it.
-            Self::try_open(folder).or_else(|_| {
+            Self::try_open(folder, meanings).or_else(|_| {
                 let _ = fs::remove_dir_all(folder);
                 fs::create_dir_all(folder).cannot("make the search index")?;
-                tantivy::Index::create_in_dir(folder, Fields::with_schema().1)
-                    .and_then(|_| Self::try_open(folder))
+                // Small blocks, since each hit is read from its own.
+                let settings = IndexSettings { docstore_blocksize: 2048, ..IndexSettings::default() };
+                tantivy::Index::builder()
+                    .schema(Fields::with_schema().1)
+                    .settings(settings)
+                    .create_in_dir(folder)
+                    .and_then(|_| Self::try_open(folder, meanings))
                     .cannot("make the search index")
             })
         })
     }
 
-    fn try_open(folder: &Path) -> tantivy::Result<Self> {
-        unless_damaged(|| Self::open_files(folder))
+    fn try_open(folder: &Path, meanings: &Arc<Meanings>) -> tantivy::Result<Self> {
+        unless_damaged(|| Self::open_files(folder, meanings.clone()))
     }
 
-    fn open_files(folder: &Path) -> tantivy::Result<Self> {
+    fn open_files(folder: &Path, meanings: Arc<Meanings>) -> tantivy::Result<Self> {
         let ((fields, schema), inner) = (Fields::with_schema(), tantivy::Index::open(MmapDirectory::open(folder)?)?);
         if inner.schema() != schema {
             return Err(tantivy::TantivyError::SchemaError("it has another layout".into()));
         }
         inner.tokenizers().register(WORDS, crate::words::analyzer());
-        let reader = inner.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-        Ok(Self { folder: folder.to_owned(), fields, reader, inner })
+        let reader: IndexReader = inner.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let snapshot = Mutex::new(Arc::new(Snapshot::of(reader.searcher(), fields)?));
+        Ok(Self { folder: folder.to_owned(), inner, reader, snapshot, meanings })
     }
 
     /// Catches up with other processes, and returns the revision that was last committed.
     pub fn refresh(&self) -> Result<Option<String>> {
-        let revision = self.inner.load_metas().cannot("read the search index")?.payload;
-        unless_damaged(|| self.reader.reload()).cannot("read the search index").map(|()| revision)
+        let refresh = || {
+            let (metas, known) = (self.inner.load_metas()?, self.snapshot());
+            let segments = metas.segments.iter().map(|segment| (segment.id(), segment.delete_opstamp())).collect();
+            if *known.searcher.generation().segments() != segments {
+                self.reader.reload()?;
+                *self.snapshot.lock() = Arc::new(Snapshot::of(self.reader.searcher(), known.fields)?);
+            }
+            Ok(metas.payload)
+        };
+        unless_damaged(refresh).cannot("read the search index")
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.lock().clone()
+    }
+
+    /// Gets the model if it is missing, and embeds each document that has no vector yet. Searches go on meanwhile.
+    pub async fn embed_missing(&self, progress: &dyn Progress) -> Result<()> {
+        self.meanings.embed_missing(&self.snapshot(), progress).await
     }
 
     /// Waits for any other update to end.
     pub fn update(&self) -> Result<Update> {
         let lock = lock(&self.folder)?;
         let writer = self.inner.writer_with_num_threads(1, WRITER_MEMORY).cannot("write to the search index")?;
-        Ok(Update { fields: self.fields, writer, _lock: lock })
+        Ok(Update { fields: self.snapshot().fields, writer, _lock: lock })
     }
 
     /// Throws away an index that turns out to be damaged.

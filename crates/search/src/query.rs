@@ -1,20 +1,14 @@
-//! Finds and ranks documents.
+//! Answers a query.
 
-use std::collections::BTreeSet;
-
-use tantivy::collector::{Count, TopDocs};
-use tantivy::query::{AllQuery, BooleanQuery, BoostQuery, ConstScoreQuery, Occur, TermQuery};
-use tantivy::schema::{Field, IndexRecordOption, Value};
-use tantivy::{DocId, Score, SegmentReader, TantivyDocument, Term};
+use tantivy::schema::Value;
 use toolyard_types::{Context, Result};
 
 use crate::Index;
-use crate::fields::STANDING;
 use crate::index::unless_damaged;
-
-const MAX_WORDS: usize = 200;
-/// More than any sum of words scores.
-const EXACT_SCORE: Score = 10_000.0;
+use crate::meaning::Embedded;
+use crate::parts::parts_of;
+use crate::ranking::Scored;
+use crate::snapshot::Snapshot;
 
 #[derive(Clone)]
 pub enum Filter {
@@ -26,78 +20,95 @@ pub enum Filter {
 pub struct Query {
     /// With none, all documents that pass the filters are listed.
     pub text: Option<String>,
+    /// They apply before the cut.
     pub filters: Vec<Filter>,
     pub offset: usize,
     pub limit: usize,
 }
 
+#[derive(Default)]
 pub struct Found {
     pub total: usize,
     /// The payloads, best first.
     pub hits: Vec<Vec<u8>>,
+    /// Why some or all of the ranking went by keywords alone, if it did.
+    pub shortfall: Option<String>,
 }
 
-type Clause = (Occur, Box<dyn tantivy::query::Query>);
-
 impl Index {
-    pub fn search(&self, query: &Query) -> Result<Found> {
-        let matching: Box<dyn tantivy::query::Query> = match &query.text {
-            Some(text) => Box::new(self.matching(text)),
-            None => Box::new(AllQuery),
+    /// An error means that the index is damaged.
+    pub async fn search(&self, query: &Query) -> Result<Found> {
+        let snapshot = self.snapshot();
+        let texts: Vec<&str> =
+            query.text.iter().flat_map(|text| [text.as_str()].into_iter().chain(parts_of(text))).collect();
+        let (embedded, shortfall) = self.meanings.embed_queries(&texts, &snapshot).await;
+        let found = unless_damaged(|| self.find(&snapshot, query, &texts, &embedded)).cannot("search")?;
+        Ok(Found { shortfall, ..found })
+    }
+
+    /// `texts` are the whole request, and then its parts.
+    fn find(
+        &self,
+        snapshot: &Snapshot,
+        query: &Query,
+        texts: &[&str],
+        embedded: &[Embedded],
+    ) -> tantivy::Result<Found> {
+        let (passes, depth) =
+            (snapshot.passing(&query.filters)?, query.offset.saturating_add(query.limit).min(snapshot.keys.len()));
+        let score = |place: usize| {
+            snapshot.score(
+                texts[place],
+                &passes,
+                embedded.get(place).map(|embedded| self.meanings.sense(embedded, snapshot)).as_ref(),
+                depth,
+            )
         };
-        let clauses =
-            [(Occur::Must, matching)].into_iter().chain(query.filters.iter().map(|filter| self.passing(filter)));
-        let (searcher, whole) = (self.reader.searcher(), BooleanQuery::new(clauses.collect()));
-        let (offset, limit) = (query.offset.min(searcher.num_docs() as usize), query.limit.max(1));
-        let top = TopDocs::with_limit(limit).and_offset(offset).tweak_score(|segment: &SegmentReader| {
-            let standings = segment.fast_fields().f64(STANDING).ok();
-            move |document: DocId, score: Score| {
-                let standing = standings.as_ref().and_then(|standings| standings.first(document)).unwrap_or(0.0);
-                (score >= EXACT_SCORE, standing >= 0.0, score, standing)
+        let (mut hits, mut exact) = (Vec::new(), Vec::new());
+        match texts.first() {
+            None => hits.extend(
+                (0..).zip(&passes).filter(|(_, passes)| **passes).map(|(document, _)| Scored { document, score: 0.0 }),
+            ),
+            Some(text) => {
+                hits = score(0)?;
+                snapshot.each_with(snapshot.fields.exact, &text.trim().to_lowercase(), |document| {
+                    exact.extend(passes[document].then_some(document as u32))
+                })?;
+                add_missing(
+                    &mut hits,
+                    exact.iter().map(|document| Scored { document: *document, score: 0.0 }).collect(),
+                );
             }
-        });
-        let (top, total) = unless_damaged(|| searcher.search(&whole, &(top, Count))).cannot("search")?;
-        let payload = |address| {
-            let document: TantivyDocument = unless_damaged(|| searcher.doc(address)).cannot("search")?;
-            Ok(document
-                .get_first(self.fields.payload)
+        }
+        let mut leaders = Vec::new();
+        for place in (1..texts.len()).filter(|_| exact.is_empty()) {
+            leaders.extend(snapshot.best_of(score(place)?, &[], 1));
+        }
+        add_missing(&mut hits, leaders.iter().map(|leader| Scored { score: 0.0, ..*leader }).collect());
+        let total = hits.len();
+        let mut ranked = snapshot.best_of(hits, &exact, depth.max(texts.len() + 1));
+        snapshot.cover_parts(&mut ranked, leaders);
+        let payload = |hit: &Scored| {
+            Ok(snapshot
+                .stored(hit.document as usize)?
+                .get_first(snapshot.fields.payload)
                 .and_then(|payload| payload.as_bytes())
                 .unwrap_or_default()
                 .to_vec())
         };
         Ok(Found {
             total,
-            hits: top.into_iter().take(query.limit).map(|(_, address)| payload(address)).collect::<Result<_>>()?,
+            hits: ranked.iter().skip(query.offset).take(query.limit).map(payload).collect::<tantivy::Result<_>>()?,
+            shortfall: None,
         })
-    }
-
-    fn matching(&self, text: &str) -> BooleanQuery {
-        let mut words = BTreeSet::new();
-        crate::words::analyzer().token_stream(text).process(&mut |token| words.extend([token.text.clone()]));
-        let weights = [(self.fields.title, 1.5), (self.fields.text, 1.0), (self.fields.details, 0.4)];
-        let mut clauses: Vec<Clause> = vec![(
-            Occur::Should,
-            Box::new(ConstScoreQuery::new(term(self.fields.exact, &text.trim().to_lowercase()), EXACT_SCORE)),
-        )];
-        for word in words.iter().take(MAX_WORDS) {
-            clauses.extend(
-                weights
-                    .map(|(field, weight)| (Occur::Should, Box::new(BoostQuery::new(term(field, word), weight)) as _)),
-            );
-        }
-        BooleanQuery::new(clauses)
-    }
-
-    fn passing(&self, filter: &Filter) -> Clause {
-        let (occur, labels) = match filter {
-            Filter::AnyOf(labels) => (Occur::Must, labels),
-            Filter::NoneOf(labels) => (Occur::MustNot, labels),
-        };
-        let any = BooleanQuery::union(labels.iter().map(|label| term(self.fields.label, label)).collect());
-        (occur, Box::new(ConstScoreQuery::new(Box::new(any), 0.0)))
     }
 }
 
-fn term(field: Field, text: &str) -> Box<dyn tantivy::query::Query> {
-    Box::new(TermQuery::new(Term::from_field_text(field, text), IndexRecordOption::WithFreqs))
+fn add_missing(hits: &mut Vec<Scored>, wanted: Vec<Scored>) {
+    if !wanted.is_empty() {
+        let mut missing: std::collections::BTreeMap<u32, Scored> =
+            wanted.into_iter().map(|hit| (hit.document, hit)).collect();
+        hits.iter().for_each(|hit| _ = missing.remove(&hit.document));
+        hits.extend(missing.into_values());
+    }
 }

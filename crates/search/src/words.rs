@@ -1,7 +1,10 @@
 //! Turns text into the words that are indexed and searched for.
 
+use std::sync::LazyLock;
+
 use tantivy::tokenizer::{
-    Language, LowerCaser, RemoveLongFilter, Stemmer, StopWordFilter, TextAnalyzer, Token, TokenStream, Tokenizer,
+    AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, Stemmer, StopWordFilter, TextAnalyzer, Token,
+    TokenStream, Tokenizer,
 };
 
 /// Requests are written as people talk, and these words say nothing of what is wanted.
@@ -13,9 +16,23 @@ pub(crate) fn analyzer() -> TextAnalyzer {
     TextAnalyzer::builder(Splitter)
         .filter(RemoveLongFilter::limit(64))
         .filter(LowerCaser)
+        .filter(AsciiFoldingFilter)
         .filter(StopWordFilter::remove(STOP_WORDS.split(' ').map(String::from)))
         .filter(Stemmer::new(Language::English))
         .build()
+}
+
+/// In order, and with repeats.
+pub(crate) fn words_of(text: &str) -> Vec<String> {
+    static ANALYZER: LazyLock<TextAnalyzer> = LazyLock::new(analyzer);
+    let mut words = Vec::new();
+    ANALYZER.clone().token_stream(text).process(&mut |token| words.push(token.text.clone()));
+    words
+}
+
+/// A name as the words that it is made of.
+pub fn spaced(name: &str) -> String {
+    runs(name).flat_map(name_parts).collect::<Vec<_>>().join(" ")
 }
 
 /// Splits at punctuation, and inside names such as `parseHTMLTable`.
@@ -47,33 +64,69 @@ impl TokenStream for Words {
     }
 }
 
-/// A name that is split is also kept whole, so that `youtube` finds `YouTube`.
+/// Chinese, Japanese and Korean.
+pub(crate) fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
+}
+
 fn split(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
-    for run in text.split(|character: char| !character.is_alphanumeric()).filter(|run| !run.is_empty()) {
-        let (letters, mut start): (Vec<(usize, char)>, usize) = (run.char_indices().collect(), 0);
-        for (place, pair) in letters.windows(2).enumerate() {
-            let ((_, before), (at, letter)) = (pair[0], pair[1]);
-            let starts_word_after_capitals = before.is_uppercase()
-                && letters.get(place + 2).is_some_and(|(_, next)| next.is_lowercase() && *next != 's');
-            if letter.is_uppercase() && (before.is_lowercase() || starts_word_after_capitals) {
-                words.push(&run[start..at]);
-                start = at;
-            }
+    for run in runs(text) {
+        if run.starts_with(is_unspaced) {
+            // Nothing marks where words end, so each pair of characters stands for one. An ideograph is a word by itself too.
+            let bounds: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
+            words.extend(bounds.windows(3).map(|pair| &run[pair[0]..pair[2]]));
+            words.extend(
+                bounds
+                    .windows(2)
+                    .map(|one| &run[one[0]..one[1]])
+                    .filter(|one| *one == run || ("\u{3400}".."\u{a000}").contains(one)),
+            );
+        } else {
+            // A name that is split is also kept whole, so that `youtube` finds `YouTube`.
+            let parts = name_parts(run);
+            words.extend((parts.len() > 1).then_some(run).into_iter().chain(parts));
         }
-        words.push(&run[start..]);
-        words.extend((start > 0).then_some(run));
     }
     words
 }
 
+/// Stretches of letters and digits, of one kind of script each.
+fn runs(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        rest = &rest[rest.find(char::is_alphanumeric)?..];
+        let kind = rest.starts_with(is_unspaced);
+        let run;
+        (run, rest) = rest.split_at(
+            rest.find(|character: char| !character.is_alphanumeric() || is_unspaced(character) != kind)
+                .unwrap_or(rest.len()),
+        );
+        Some(run)
+    })
+}
+
+fn name_parts(run: &str) -> Vec<&str> {
+    let (letters, mut parts, mut start): (Vec<(usize, char)>, _, _) = (run.char_indices().collect(), Vec::new(), 0);
+    for (place, pair) in letters.windows(2).enumerate() {
+        let ((_, before), (at, letter)) = (pair[0], pair[1]);
+        let starts_word_after_capitals = before.is_uppercase()
+            && letters.get(place + 2).is_some_and(|(_, next)| next.is_lowercase() && *next != 's');
+        if letter.is_uppercase() && (before.is_lowercase() || starts_word_after_capitals) {
+            parts.push(&run[start..at]);
+            start = at;
+        }
+    }
+    parts.push(&run[start..]);
+    parts
+}
+
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn names_are_split_and_kept() {
-        assert_eq!(
-            super::split("parseHTMLTable, get_URLs"),
-            ["parse", "HTML", "Table", "parseHTMLTable", "get", "URLs"]
-        );
+    fn names_and_unspaced_scripts_are_split() {
+        assert_eq!(split("parseHTMLTable, get_URLs"), ["parseHTMLTable", "parse", "HTML", "Table", "get", "URLs"]);
+        assert_eq!(words_of("Cafés: CSVを変換"), ["cafe", "csv", "を変", "変換", "変", "換"]);
     }
 }

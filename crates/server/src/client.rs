@@ -92,17 +92,19 @@ impl Api {
         Ok(items)
     }
 
-    pub async fn search(&self, mut query: serde_json::Value, limit: usize) -> Result<Vec<ToolView>> {
-        let mut tools = Vec::new();
+    /// Also returns why the ranking went by keywords alone, if it did.
+    pub async fn search(&self, mut query: serde_json::Value, limit: usize) -> Result<(Vec<ToolView>, Option<String>)> {
+        let (mut tools, mut note) = (Vec::new(), None);
         while tools.len() < limit {
             (query["offset"], query["limit"]) = (tools.len().into(), (limit - tools.len()).min(PAGE_SIZE).into());
             let page: SearchAnswer = self.ask_bare("GET /api/tools/search", &query).await?.map_err(error_of)?;
             tools.extend(page.results.tools);
+            note = page.note;
             if !page.pagination.has_more || page.pagination.count == 0 {
                 break;
             }
         }
-        Ok(tools)
+        Ok((tools, note))
     }
 
     pub async fn upload<T: DeserializeOwned>(&self, path: &str, query: impl Serialize, file: Vec<u8>) -> Result<T> {

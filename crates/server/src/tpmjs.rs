@@ -149,6 +149,12 @@ pub(crate) struct SearchAnswer {
     pub filters: SearchFilters,
     pub results: SearchResults,
     pub pagination: Pagination,
+    /// Why some or all of the ranking went by keywords alone, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// What to try, when nothing matches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

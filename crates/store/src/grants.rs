@@ -5,7 +5,7 @@ use toolyard_types::{ContentHash, Context, Result};
 
 use crate::rows::{upsert, written};
 use crate::tables::grant::{Column, Entity};
-use crate::{Packed, Store, StoredGrants};
+use crate::{CollectionTool, Packed, Store, StoredGrants};
 
 /// A user, or one of a user's or team's collections.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,11 +26,12 @@ impl GrantHolder {
 }
 
 impl StoredGrants {
-    pub fn move_to(&mut self, version: &ContentHash) {
-        let earlier = std::mem::replace(&mut self.version_hash, version.to_string());
-        if !self.earlier_versions.contains(&earlier) {
-            self.earlier_versions.0.push(earlier);
-        }
+    /// The collections among `pins` that are at the old version keep the grants.
+    pub fn move_to(&mut self, version: &ContentHash, pins: Vec<CollectionTool>) {
+        let left = std::mem::replace(&mut self.version_hash, version.to_string());
+        self.other_pins.0.extend(
+            pins.into_iter().filter(|pin| pin.version_hash == left).map(|pin| (pin.collection_id, pin.version_hash)),
+        );
     }
 }
 
@@ -60,7 +61,7 @@ impl Store {
             collection_id,
             source_id,
             version_hash: String::new(),
-            earlier_versions: Packed::default(),
+            other_pins: Packed::default(),
             grants: Packed::default(),
         });
         change(&mut row)?;

@@ -46,7 +46,7 @@ pub use tokens::{Purpose, Terms};
 use tokio::sync::OnceCell;
 pub use usage::{Tally, UsageColumn, UsageOf};
 pub use users::{CATALOGUE_ID, OWNER_ID};
-pub use versions::{Acceptance, BlobsByName, Executor, NewTool, NewVersion, StoredTool, StoredVersion};
+pub use versions::{Acceptance, BlobsByName, Executor, NewTool, NewVersion, StoredTool, StoredVersion, label_taken};
 
 pub struct Store {
     location: Location,

@@ -1,11 +1,15 @@
 //! Sources: their identity, and which of them a name means.
 
-use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::sea_query::{Expr, ExprTrait, Query};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
+    QuerySelect,
+};
 use toolyard_types::{ContentHash, Context, Result};
 
 use crate::changes::touch;
 use crate::rows::upsert;
+use crate::tables::grant;
 use crate::tables::source::{Column, Entity, Model};
 use crate::{Acceptance, CATALOGUE_ID, Store, new_id, versions};
 
@@ -140,6 +144,42 @@ impl Store {
     async fn sources_where(&self, condition: Condition) -> Result<Vec<StoredSource>> {
         let rows = Entity::find().filter(condition).order_by_asc(Column::Id).all(&self.database).await;
         Ok(rows.cannot("read the sources")?.into_iter().map(Into::into).collect())
+    }
+
+    /// Takes away its name and its owner's grants, and keeps it for the collections that pin it.
+    pub async fn retire_source(&self, source: &StoredSource) -> Result<()> {
+        let retire = async {
+            let change = self.begin_change().await?;
+            let unnamed = [Column::HoldsName, Column::WasAdded, Column::IsPublic]
+                .into_iter()
+                .fold(Entity::update_many(), |update, column| update.col_expr(column, Expr::value(false)));
+            unnamed.filter(Column::Id.eq(&source.id)).exec(&change).await?;
+            grant::Entity::delete_by_id((source.identity.owner.clone(), String::new(), source.id.clone()))
+                .exec(&change)
+                .await?;
+            touch(&change, &source.id).await?;
+            self.commit_change(change).await
+        };
+        retire.await.cannot(format_args!("remove {}", source.identity.name))
+    }
+
+    /// Gives all of one owner's sources to another, who has none.
+    pub async fn hand_over_sources(&self, from: &str, to: &str) -> Result<()> {
+        let hand_over = async {
+            let change = self.begin_change().await?;
+            for source in Entity::find().filter(Column::OwnerId.eq(from)).all(&change).await? {
+                touch(&change, &source.id).await?;
+            }
+            for table in ["sources", "versions", "tools", "health_checks", "blobs"] {
+                change
+                    .execute(
+                        Query::update().table(table).value("owner_id", to).and_where(Expr::col("owner_id").eq(from)),
+                    )
+                    .await?;
+            }
+            self.commit_change(change).await
+        };
+        hand_over.await.cannot("hand over the sources")
     }
 
     /// Returns the versions that went with it and that no other source has.

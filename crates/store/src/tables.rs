@@ -172,8 +172,8 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub source_id: String,
         pub version_hash: String,
-        /// Versions that the grants were for before, and that a collection may still pin.
-        pub earlier_versions: Packed<Vec<String>>,
+        /// Collections that pin another version, each with the version that the grants hold for there.
+        pub other_pins: Packed<std::collections::BTreeMap<String, String>>,
         pub grants: Packed<Grants>,
     }
 }

@@ -14,7 +14,7 @@ use crate::changes::touch;
 use crate::columns::storable;
 use crate::rows::{upsert, written};
 use crate::tables::version::{Column, Entity, Model};
-use crate::tables::{grant, health_check, tool};
+use crate::tables::{collection_tool, grant, health_check, tool};
 use crate::{Packed, SourceIdentity, Store, StoredSource, Verdict, blobs, new_id, sources};
 
 /// Keeps a statement under both databases' limits on parameters.
@@ -146,11 +146,7 @@ impl Store {
             let version = accept(&change, &source, &hash, acceptance).await?;
             self.commit_change(change).await.map(|()| Some((source, version, unused)))
         };
-        written(add.await, &identity.name)?.ok_or_else(|| {
-            ErrorKind::Conflict
-                .error(format!("{}@{label} has been published, and never changes", identity.name))
-                .hint("raise \"version\" in package.json")
-        })
+        written(add.await, &identity.name)?.ok_or_else(|| label_taken(&identity.name, &label))
     }
 
     /// Moves a source to a version that it already has, as [`Self::add_version`] would.
@@ -246,6 +242,12 @@ impl Store {
     }
 }
 
+pub fn label_taken(name: &str, label: &str) -> toolyard_types::Error {
+    ErrorKind::Conflict
+        .error(format!("{name}@{label} has been published, and never changes"))
+        .hint("raise \"version\" in package.json")
+}
+
 fn of_source(source_id: &str) -> sea_orm::Select<Entity> {
     Entity::find().filter(Column::SourceId.eq(source_id)).order_by_asc(Column::Id)
 }
@@ -265,7 +267,13 @@ async fn accept(
         .one(change)
         .await?;
     if let Some(mut grants) = own_grants.filter(|_| acceptance == Acceptance::Added) {
-        grants.move_to(hash);
+        grants.move_to(
+            hash,
+            collection_tool::Entity::find()
+                .filter(collection_tool::Column::SourceId.eq(&source.id))
+                .all(change)
+                .await?,
+        );
         upsert(change, grants).await?;
     }
     Ok(row.into())

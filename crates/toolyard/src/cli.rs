@@ -55,6 +55,15 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Download the search model if need be, and embed the tools that are not yet
+    Index,
+    /// Measure search on a labelled set of tools and queries
+    ScoreSearch {
+        /// It has tools.jsonl and queries.jsonl
+        folder: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
     /// List the installed tools
     List {
         /// Only this source's tools

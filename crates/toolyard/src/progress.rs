@@ -40,6 +40,17 @@ impl Progress for Terminal {
     }
 
     fn notice(&self, message: &str) {
+        Notices.notice(message);
+    }
+}
+
+/// For work in the background, whose steps nobody is waiting on.
+pub struct Notices;
+
+impl Progress for Notices {
+    fn step(&self, _: &str) {}
+
+    fn notice(&self, message: &str) {
         output::remark(&format!("note: {message}"));
     }
 }

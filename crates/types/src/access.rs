@@ -45,21 +45,35 @@ impl Grants {
         self.hosts.iter().chain(self.secrets.values().flat_map(|secret| &secret.hosts))
     }
 
-    /// Drops all that `earlier` did not have.
-    pub fn keep_within(&mut self, earlier: &Self) {
-        self.secrets.retain(|name, grant| {
-            let Some(before) = earlier.secrets.get(name) else { return false };
-            *grant = SecretGrant {
-                hosts: &grant.hosts & &before.hosts,
-                query: &grant.query & &before.query,
-                fields: &grant.fields & &before.fields,
-                raw: grant.raw && before.raw,
+    /// Takes back what one change added, which went from `before` to `after`. All else stays.
+    pub fn take_back(&mut self, before: &Self, after: &Self) {
+        fn without_added<T: Ord + Clone>(now: &mut BTreeSet<T>, before: &BTreeSet<T>, after: &BTreeSet<T>) {
+            *now = &*now - &(after - before);
+        }
+        fn put_back<K: Ord, V: PartialEq + Clone>(
+            now: &mut BTreeMap<K, V>,
+            before: &BTreeMap<K, V>,
+            after: &BTreeMap<K, V>,
+        ) {
+            now.retain(|key, value| {
+                after.get(key) != Some(value) || before.get(key).map(|earlier| value.clone_from(earlier)).is_some()
+            });
+        }
+        self.secrets.retain(|name, now| {
+            let (earlier, Some(later)) =
+                (before.secrets.get(name).cloned().unwrap_or_default(), after.secrets.get(name))
+            else {
+                return true;
             };
-            true
+            without_added(&mut now.hosts, &earlier.hosts, &later.hosts);
+            without_added(&mut now.query, &earlier.query, &later.query);
+            without_added(&mut now.fields, &earlier.fields, &later.fields);
+            now.raw &= earlier.raw || !later.raw;
+            before.secrets.contains_key(name) || *now != SecretGrant::default()
         });
-        self.hosts = &self.hosts & &earlier.hosts;
-        self.folders.retain(|path, writable| earlier.folders.get(path).map(|before| *writable &= before).is_some());
-        self.env.retain(|name, value| earlier.env.get(name).map(|before| value.clone_from(before)).is_some());
+        without_added(&mut self.hosts, &before.hosts, &after.hosts);
+        put_back(&mut self.folders, &before.folders, &after.folders);
+        put_back(&mut self.env, &before.env, &after.env);
     }
 
     pub fn is_empty(&self) -> bool {

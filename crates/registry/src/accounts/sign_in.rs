@@ -65,7 +65,9 @@ impl Registry {
             if let Err(error) = self.spend(&code).await {
                 return self.store.remove_user(&user.id).await.and(Err(error));
             }
-            if let Some(team) = code.terms.0.team {
+            if let Some(team) = code.terms.0.team
+                && self.store.user(&team).await?.is_some()
+            {
                 self.store.put_member(Member { owner_id: team, user_id: user.id.clone(), is_admin: false }).await?;
             }
         }

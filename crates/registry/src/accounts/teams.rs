@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_store::{Member, Packed, QuotaRule, StoredQuota, User, Window, new_id};
-use toolyard_types::{ErrorKind, Result, Scope};
+use toolyard_types::{ErrorKind, Result, Scope, Silent, ToolId};
 
 use super::users::checked_name;
 use crate::secrets::check_variable_name;
@@ -61,7 +61,7 @@ impl Registry {
     }
 
     pub async fn delete_team(&self, caller: &Caller, name: &str) -> Result<()> {
-        self.remove_owner(&self.team(caller, name, true).await?.id).await
+        self.remove_owner(&self.team(caller, name, true).await?).await
     }
 
     /// Adds a member, or changes whether they are an admin of the team.
@@ -90,10 +90,12 @@ impl Registry {
         if let Some(member) = rule.member.as_mut().filter(|member| *member != "*") {
             *member = self.person(member).await?.name;
         }
+        if let Some(typed) = &mut rule.tool {
+            *typed = self.lent_tool(caller, &team.id, typed).await?;
+        }
         let quotas = self.store.quotas(&team.id).await?;
-        if quotas.len() >= MAX_QUOTAS || rule.tool.as_ref().is_some_and(|tool| tool.len() > 500) {
-            return Err(ErrorKind::TooLarge
-                .error(format!("a team can have {MAX_QUOTAS} quotas, each for a tool id of up to 500 bytes")));
+        if quotas.len() >= MAX_QUOTAS {
+            return Err(ErrorKind::TooLarge.error(format!("a team can have {MAX_QUOTAS} quotas")));
         }
         let same = quotas.into_iter().find(|quota| QuotaRule { calls: rule.calls, ..quota.rule.0.clone() } == rule);
         self.store
@@ -104,6 +106,22 @@ impl Registry {
             })
             .await?;
         self.describe_team(team).await
+    }
+
+    /// A source's name or a tool's id as calls spell it, since a quota on any other would count nothing.
+    async fn lent_tool(&self, caller: &Caller, team_id: &str, typed: &str) -> Result<String> {
+        let (source, tool) = typed
+            .parse::<ToolId>()
+            .map_or_else(|_| typed.parse().map(|source| (source, None)), |id| Ok((id.source, Some(id.tool))))?;
+        for collection in self.store.collections(Some(&[team_id.to_owned()]), Window::first(u32::MAX)).await? {
+            let Ok(found) = self.look_up(caller, &source, Some(&collection.id), &Silent).await else { continue };
+            match tool.as_deref().map(|tool| found.tool(tool)) {
+                None => return Ok(found.source.identity.name.clone()),
+                Some(Ok(tool)) => return Ok(format!("{}::{}", found.source.identity.name, tool.name)),
+                Some(Err(_)) => {}
+            }
+        }
+        Err(ErrorKind::NotFound.error("none of the team's collections has that tool").hint("toolyard collection list"))
     }
 
     pub async fn remove_quota(&self, caller: &Caller, team: &str, id: &str) -> Result<()> {

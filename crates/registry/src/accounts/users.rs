@@ -111,13 +111,27 @@ impl Registry {
     }
 
     pub async fn remove_user(&self, name: &str) -> Result<()> {
-        self.remove_owner(&self.person_but_the_owner(name).await?.id).await
+        self.remove_owner(&self.person_but_the_owner(name).await?).await
     }
 
-    /// A user or team goes with all that it owns.
-    pub(super) async fn remove_owner(&self, id: &str) -> Result<()> {
+    /// A user or team goes with all that it owns. What a person had in other owners' collections passes to an empty team.
+    pub(super) async fn remove_owner(&self, User { id, is_team, .. }: &User) -> Result<()> {
+        let mut leaves_sources = false;
         for source in self.store.sources(id).await? {
-            self.remove_source(&source).await?;
+            match !is_team && self.store.pins_of(&source.id).await?.iter().any(|pin| pin.owner_id != *id) {
+                true => leaves_sources = true,
+                false => self.remove_source(&source).await?,
+            }
+        }
+        if leaves_sources {
+            let keeper = self
+                .store
+                .add_user(User {
+                    is_team: true,
+                    ..User::named(&format!("removed-{}", id.rsplit('-').next().unwrap_or(id)))
+                })
+                .await?;
+            self.store.hand_over_sources(id, &keeper.id).await?;
         }
         self.recorder.flush().await?;
         self.store.remove_user(id).await

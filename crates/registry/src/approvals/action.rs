@@ -29,6 +29,8 @@ pub enum Action {
         /// Its id. Empty for the requester's own grants.
         collection: String,
         grant: GrantChange,
+        /// The requester could grant secrets, so only what needs an admin is in question.
+        has_consent: bool,
     },
     Share {
         source_id: String,
@@ -39,7 +41,7 @@ pub enum Action {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Undo {
     Remove { source_id: String },
-    Restore { owner: String, collection: String, source_id: String, grants: Grants },
+    Restore { owner: String, collection: String, source_id: String, change: Box<(Grants, Grants)> },
     Unshare { source_id: String },
 }
 
@@ -149,12 +151,12 @@ impl Registry {
             return Err(ErrorKind::Conflict
                 .error("the source's grants are now for another version than the one that was proposed"));
         }
-        self.apply_grant(&holder, source_id, version, changes).await?;
+        let after = self.apply_grant(&holder, source_id, version, changes).await?.grants.0;
         Ok(Undo::Restore {
             owner: holder.owner,
             collection: holder.collection,
             source_id: source_id.to_owned(),
-            grants,
+            change: Box::new((grants, after)),
         })
     }
 
@@ -164,10 +166,9 @@ impl Registry {
                 Some(source) => self.remove_source(&source).await,
                 None => Ok(()),
             },
-            Undo::Restore { owner, collection, source_id, grants } => {
-                // What has been revoked since must not come back.
+            Undo::Restore { owner, collection, source_id, change } => {
                 let restore = |row: &mut StoredGrants| {
-                    row.grants.0.keep_within(&grants);
+                    row.grants.0.take_back(&change.0, &change.1);
                     Ok(())
                 };
                 self.store.change_grants(&GrantHolder { owner, collection }, &source_id, restore).await.map(drop)

@@ -101,6 +101,7 @@ impl Registry {
             hash: source.version.hash.clone(),
             collection,
             grant,
+            has_consent: caller.has(Scope::Grants),
         };
         let request = serde_json::to_string(&action).unwrap_or_default();
         if request.len() > MAX_GRANT_BYTES {
@@ -196,7 +197,10 @@ impl Registry {
             State::Approved => {
                 if action.needs_an_admin() {
                     caller.need(Scope::Admin)?;
-                } else if row.owner_id != caller.user && action.grants().iter().any(|grant| !grant.secrets.is_empty()) {
+                }
+                let has_consent =
+                    row.owner_id == caller.user || matches!(action, Action::Grant { has_consent: true, .. });
+                if !has_consent && action.grants().iter().any(|grant| !grant.secrets.is_empty()) {
                     return Err(ErrorKind::Denied.error("only a secret's owner may approve its use"));
                 }
                 undo = serde_json::to_string(&self.apply(&row.owner_id, &action, progress).await?)

@@ -107,7 +107,7 @@ impl Registry {
         if !outcome.log.is_empty() {
             scrub_key_patterns(&mut outcome.log);
         }
-        let (run_id, duration) = record.end(&source, &outcome);
+        let (run_id, duration) = record.end(&outcome);
         self.learn_from_call(&source, tool, &outcome).await;
         let files = self.keep_files(caller, &run_id, &outcome).await;
         Ok(Reply {

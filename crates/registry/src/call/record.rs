@@ -1,5 +1,6 @@
 //! Makes a run's record.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ pub(super) struct Record<'a> {
     recorder: &'a Recorder,
     started: Instant,
     /// Values that came with the call are often keys. The caller may get them back; the record does not keep them.
-    sent: Scrubber,
+    scrubber: Cow<'a, Scrubber>,
     run: Option<Run>,
 }
 
@@ -28,15 +29,15 @@ impl<'a> Record<'a> {
     pub fn begin(
         recorder: &'a Recorder,
         caller: &Caller,
-        source: &Resolved,
+        source: &'a Resolved,
         tool: &Tool,
         input: &Json,
         env: &BTreeMap<String, Secret>,
     ) -> Self {
-        let mut sent = Scrubber::default();
+        let mut scrubber = Cow::Borrowed(&source.scrubber);
         env.iter()
             .filter(|(name, value)| looks_secret(name, value.expose()))
-            .for_each(|(name, value)| sent.add(name, value.expose()));
+            .for_each(|(name, value)| scrubber.to_mut().add(name, value.expose()));
         let run = Run {
             id: new_id(),
             caller: caller.user.clone(),
@@ -48,22 +49,18 @@ impl<'a> Record<'a> {
             version: source.version.label.clone(),
             tool: tool.name.clone(),
             started_at: chrono::Utc::now(),
-            input: excerpt(input, [&source.scrubber, &sent]),
+            input: excerpt(input, &scrubber),
             ..Run::default()
         };
-        Self { recorder, started: Instant::now(), sent, run: Some(run) }
+        Self { recorder, started: Instant::now(), scrubber, run: Some(run) }
     }
 
     /// Returns the run's id, and how long it took.
-    pub fn end(&mut self, source: &Resolved, Outcome { result, log, traffic }: &Outcome) -> (String, Duration) {
-        let spell = |endpoint: &Endpoint| {
-            let mut text = format!("{}:{}", endpoint.host, endpoint.port);
-            source.scrubber.text(&mut text);
-            text
-        };
+    pub fn end(&mut self, Outcome { result, log, traffic }: &Outcome) -> (String, Duration) {
+        let spell = |endpoint: &Endpoint| format!("{}:{}", endpoint.host, endpoint.port);
         let mut run = Run {
             duration: self.started.elapsed(),
-            result: result.as_ref().map(|output| excerpt(output, [&source.scrubber, &self.sent])).map_err(Clone::clone),
+            result: result.as_ref().map(|output| excerpt(output, &self.scrubber)).map_err(Clone::clone),
             log: log.clone(),
             hosts: RunHosts {
                 reached: traffic.reached.iter().map(spell).collect(),
@@ -71,8 +68,8 @@ impl<'a> Record<'a> {
             },
             ..self.run.take().unwrap_or_default()
         };
-        self.sent.text(&mut run.log);
-        texts_of(&mut run).for_each(|text| self.sent.text(text));
+        self.scrubber.text(&mut run.log);
+        texts_of(&mut run).for_each(|text| self.scrubber.text(text));
         let ended = (run.id.clone(), run.duration);
         self.recorder.record(run);
         ended
@@ -88,12 +85,6 @@ impl Drop for Record<'_> {
     }
 }
 
-fn excerpt(json: &Json, scrubbers: [&Scrubber; 2]) -> String {
-    let json = json.as_str();
-    let mut kept = json[..json.floor_char_boundary(RECORDED_BYTES)].to_owned();
-    if kept.len() < json.len() {
-        return scrubbers.iter().fold(kept, |kept, scrubber| scrubber.cut_text(kept.into())) + "…";
-    }
-    scrubbers.iter().for_each(|scrubber| scrubber.text(&mut kept));
-    kept
+fn excerpt(json: &Json, scrubber: &Scrubber) -> String {
+    scrubber.start_of(json.as_str(), RECORDED_BYTES) + if json.as_str().len() > RECORDED_BYTES { "…" } else { "" }
 }

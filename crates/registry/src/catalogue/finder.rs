@@ -2,31 +2,50 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::Value;
-use tokio::sync::Mutex;
+use chrono::{DateTime, Utc};
+use tokio::sync::{Mutex, Notify};
 use tokio::task::spawn_blocking;
-use toolyard_search::{Document, Index};
-use toolyard_types::{ContentHash, Context, Health, Result};
+use toolyard_search::{Index, Meanings};
+use toolyard_types::{ContentHash, Context, Progress, Result};
 
+use super::document::document;
 use super::starters::{self, STARTERS};
 use super::{Entry, Hit, Package};
-use crate::Registry;
+use crate::{Home, Registry};
 
 /// Raise it when documents are made differently, so that indexes are made again.
-const LAYOUT: &str = "1";
+const LAYOUT: &str = "2";
 const SOURCES_PER_STEP: usize = 500;
+const DOWNLOAD_FAILED: &str = "search/failed";
+const RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(crate) struct Finder {
     folder: PathBuf,
     /// The index, and the change count that it is level with.
     known: parking_lot::Mutex<Option<(Arc<Index>, i64)>>,
     catching_up: Mutex<()>,
+    pub(super) meanings: Arc<Meanings>,
+    /// Tells a server that there may be something new to embed.
+    changed: Notify,
 }
 
 impl Finder {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, known: Default::default(), catching_up: Mutex::new(()) }
+    pub fn new(home: &Home) -> Self {
+        let mut settings = home.settings.search.clone();
+        if settings.names_a_folder() {
+            settings.model = home.locate(settings.model.as_ref()).display().to_string();
+        }
+        let (known, catching_up, changed) = Default::default();
+        Self {
+            folder: home.folder.join("index"),
+            known,
+            catching_up,
+            meanings: Meanings::new(settings, &home.cache),
+            changed,
+        }
     }
 
     /// The next search makes the index again.
@@ -55,14 +74,46 @@ impl Registry {
                 self.try_catch_up().await?
             }
         };
+        self.finder.changed.notify_one();
         Ok(self.finder.known.lock().insert(caught_up).0.clone())
+    }
+
+    /// Indexes every tool by its words, and then by its meaning, with the model downloaded if need be.
+    pub async fn index_fully(&self, progress: &dyn Progress) -> Result<()> {
+        self.catch_up_index().await?.embed_missing(progress).await
+    }
+
+    /// The same, for someone who came to do something else. A model that cannot be had stops nothing.
+    pub(crate) async fn index_if_possible(&self, progress: &dyn Progress) -> Result<()> {
+        let index = self.catch_up_index().await?;
+        let failed_at: Option<DateTime<Utc>> = self.store.note(DOWNLOAD_FAILED).await?;
+        if self.finder.meanings.needs_download()
+            && failed_at.is_some_and(|failed_at| Utc::now() < failed_at + RETRY_AFTER)
+        {
+            return Ok(());
+        }
+        let Err(error) = index.embed_missing(progress).await else { return Ok(()) };
+        progress.notice(&format!("search goes by keywords alone for now: {error}; to try again: toolyard index"));
+        self.store.put_note(DOWNLOAD_FAILED, &Utc::now()).await
+    }
+
+    /// Runs for as long as a server does. Each node has an index of its own, so this is not a job in the shared queue.
+    pub async fn keep_indexed(&self, progress: &dyn Progress) {
+        loop {
+            let indexed = async { self.index().await?.embed_missing(progress).await };
+            if let Err(error) = indexed.await {
+                progress.notice(&format!("search goes by keywords alone for now: {error}"));
+                tokio::time::sleep(RETRY_AFTER).await;
+            }
+            let _ = tokio::time::timeout(POLL_INTERVAL, self.finder.changed.notified()).await;
+        }
     }
 
     async fn try_catch_up(&self) -> Result<(Arc<Index>, i64)> {
         let known = self.finder.known.lock().clone();
         let index = match known {
             Some((index, _)) => index,
-            None => Arc::new(Index::open(&self.finder.folder)?),
+            None => Arc::new(Index::open(&self.finder.folder, &self.finder.meanings)?),
         };
         let (change_count, database) = (self.store.change_count().await?, self.store.identity().await?);
         let basis = ContentHash::of_parts([LAYOUT, starters::FILE, &database]);
@@ -100,50 +151,5 @@ impl Registry {
         let revision = format!("{basis} {change_count}");
         spawn_blocking(move || update.commit(&revision)).await.cannot("update the search index")??;
         index.refresh().map(|_| (index, change_count))
-    }
-}
-
-/// A starter has no owner, and goes by its name where a source goes by its id.
-fn document(hit: &Hit, owner: Option<&str>) -> Document {
-    let (Hit { package, entry }, tool) = (hit, &hit.entry.tool);
-    let group = if package.is_installed() { &package.source_id } else { &package.name };
-    let mut labels = vec![
-        format!("source:{group}"),
-        format!("name:{}", package.name),
-        format!("tool:{group}::{}", tool.name),
-        format!("id:{}", entry.id),
-        format!("health:{}", entry.health.as_str()),
-        format!("category:{}", package.about.category.as_deref().unwrap_or("utilities").to_lowercase()),
-    ];
-    labels.extend(owner.map(|owner| format!("owner:{owner}")));
-    labels.extend(package.is_public.then(|| "public".into()));
-    labels.extend((!package.is_installed()).then(|| "starter".into()));
-    labels.extend(package.about.keywords.iter().map(|tag| format!("tag:{}", tag.to_lowercase())));
-    let mut details: Vec<&str> = package
-        .about
-        .keywords
-        .iter()
-        .chain(&package.about.description)
-        .chain(&package.about.category)
-        .map(String::as_str)
-        .collect();
-    parameter_words(&tool.input_schema, &mut details);
-    Document {
-        group: group.clone(),
-        exact: [&entry.id, &package.name, &tool.name].into_iter().chain(&tool.aliases).cloned().collect(),
-        title: format!("{} {}", tool.name, package.name),
-        text: tool.description.clone(),
-        details: details.join("\n"),
-        labels,
-        quality: entry.quality as f32,
-        is_demoted: entry.health == Health::Broken,
-        payload: serde_json::to_vec(hit).unwrap_or_default(),
-    }
-}
-
-fn parameter_words<'a>(schema: &'a Value, words: &mut Vec<&'a str>) {
-    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        words.extend([name.as_str()].into_iter().chain(field["description"].as_str()));
-        parameter_words(field.get("items").unwrap_or(field), words);
     }
 }

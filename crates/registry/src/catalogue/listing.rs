@@ -10,7 +10,7 @@ use crate::grants::missing_variables;
 use crate::resolve::Resolved;
 
 /// One version of a source.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Package {
     /// Empty for one of the starter catalogue, which is not installed.

@@ -1,24 +1,39 @@
 //! Reading the catalogue, and sharing and removing sources.
 
+mod document;
+mod evaluate;
 mod finder;
 mod listing;
 mod search;
 pub(crate) mod starters;
 mod versions;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use evaluate::Evaluation;
 pub(crate) use finder::Finder;
 pub use listing::{Entry, Hit, Listing, Package};
 pub use search::{Found, ToolQuery};
-use toolyard_store::{SourceKind, StoredSource, StoredTool, StoredVersion, Window};
-use toolyard_types::{ErrorKind, Progress, Result, Scope, SourceRef, text};
+use toolyard_store::{SourceKind, StoredSource, Window};
+use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, SourceRef, text};
 pub use versions::{Move, VersionSummary};
 
 use crate::install::{PUBLISHED_ORIGIN, REGISTRY_ORIGIN};
+use crate::resolve::Resolved;
 use crate::{Caller, Registry};
 
 impl Registry {
     /// Each installed source that the caller can call, by name.
     pub async fn list(&self, caller: &Caller, window: Window) -> Result<Vec<Listing>> {
+        if let Some(pinned) = self.within_limit(caller).await? {
+            return Ok(pinned
+                .iter()
+                .skip(window.offset as usize)
+                .take(window.limit as usize)
+                .map(|source| source.listing())
+                .collect());
+        }
         let (viewer, mut listings) = (self.viewer(caller).await?, Vec::new());
         let sources = self
             .reachable_sources(caller)
@@ -43,7 +58,7 @@ impl Registry {
     }
 
     /// Those that a name means, and the caller's folders, which a path reaches.
-    async fn reachable_sources(&self, caller: &Caller) -> Result<Vec<StoredSource>> {
+    pub(crate) async fn reachable_sources(&self, caller: &Caller) -> Result<Vec<StoredSource>> {
         let viewer = self.viewer(caller).await?;
         let (shadowed, mut sources) =
             (self.shadowed(&viewer).await?, self.store.visible_sources(&viewer.owners, None).await?);
@@ -51,19 +66,19 @@ impl Registry {
             true => !shadowed.contains(&source.id),
             false => source.identity.origin.starts_with('/') && source.identity.owner == caller.user,
         });
-        if let Some(collection) = &caller.terms.collection {
-            let pins = self.store.collection_tools(collection).await?;
-            sources.retain(|source| pins.iter().any(|pin| pin.source_id == source.id));
-        }
         sources.retain(|source| caller.terms.source.as_ref().is_none_or(|only| *only == source.identity.name));
         Ok(sources)
     }
 
-    pub(crate) async fn callable_sources(
-        &self,
-        caller: &Caller,
-    ) -> Result<Vec<(StoredSource, StoredVersion, Vec<StoredTool>)>> {
-        self.store.accepted_versions(self.reachable_sources(caller).await?).await
+    /// For a key that is limited to a collection, that collection's sources as it pins them.
+    pub(crate) async fn within_limit(&self, caller: &Caller) -> Result<Option<Vec<Arc<Resolved>>>> {
+        let Some(collection) = &caller.terms.collection else { return Ok(None) };
+        let pins = self.usable_pins(caller, &self.visible_collection(caller, collection).await?).await?;
+        let mut sources = Vec::new();
+        for name in pins.into_iter().map(|(_, source)| source.identity.name).collect::<BTreeSet<_>>() {
+            sources.extend(self.look_up(caller, &SourceRef::Named { name, version: None }, None, &Silent).await);
+        }
+        Ok(Some(sources))
     }
 
     /// An installed source, or a local one as it is now, with all of its tools or just one.
@@ -102,15 +117,26 @@ impl Registry {
             let error = ErrorKind::Denied.error("only an admin may remove what has been published");
             return Err(error.hint(format!("toolyard withdraw {}@VERSION", text::shell_word(name))));
         }
-        let owners = &self.viewer(caller).await?.owners;
-        if let Some(pin) = self.store.pins_of(&source.id).await?.into_iter().find(|pin| owners.contains(&pin.owner_id))
-        {
+        let (viewer, pins) = (self.viewer(caller).await?, self.store.pins_of(&source.id).await?);
+        if let Some(pin) = pins.iter().find(|pin| viewer.owners.contains(&pin.owner_id)) {
             let command = format!("toolyard collection remove {} {}", pin.collection_id, text::shell_word(name));
             return Err(ErrorKind::Conflict
                 .error(format!("{name} is in a collection, so it was not removed"))
                 .hint(command));
         }
-        self.remove_source(&source).await.map(|()| source.identity.name)
+        match (pins.is_empty(), source.identity.origin == REGISTRY_ORIGIN) {
+            (false, true) => self.store.retire_source(&source).await?,
+            (false, false) if source.is_public => {
+                let error =
+                    ErrorKind::Conflict.error(format!("{name} is in other users' collections, so it was not removed"));
+                return Err(error.hint(format!(
+                    "to take it from them all the same: toolyard share {} --stop",
+                    text::shell_word(name)
+                )));
+            }
+            _ => self.remove_source(&source).await?,
+        }
+        Ok(source.identity.name)
     }
 
     pub(crate) async fn remove_source(&self, source: &StoredSource) -> Result<()> {

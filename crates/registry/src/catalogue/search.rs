@@ -35,6 +35,8 @@ pub struct ToolQuery {
 pub struct Found {
     pub total: usize,
     pub hits: Vec<Hit>,
+    /// Why some or all of the ranking went by keywords alone, if it did.
+    pub shortfall: Option<String>,
 }
 
 impl Registry {
@@ -52,11 +54,11 @@ impl Registry {
             offset: window.offset.min(MAX_DEPTH) as usize,
             limit: window.limit as usize,
         };
-        let found = match self.index().await?.search(&query) {
+        let found = match self.index().await?.search(&query).await {
             Ok(found) => found,
             Err(_) => {
                 self.finder.discard()?;
-                self.index().await?.search(&query)?
+                self.index().await?.search(&query).await?
             }
         };
         let mut hits = Vec::new();
@@ -86,7 +88,7 @@ impl Registry {
                 );
             }
         }
-        Ok(Found { total: found.total, hits })
+        Ok(Found { total: found.total, hits, shortfall: found.shortfall })
     }
 
     async fn filters(

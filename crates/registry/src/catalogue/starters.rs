@@ -39,18 +39,13 @@ impl Starter {
             keywords,
             ..About::default()
         };
-        let (source_id, hash, downloads, deprecated, is_withdrawn) = Default::default();
         let package = Package {
-            source_id,
             name: name.into(),
             version: "latest".into(),
-            hash,
             origin: REGISTRY_ORIGIN.into(),
             is_public: true,
             about,
-            downloads,
-            deprecated,
-            is_withdrawn,
+            ..Package::default()
         };
         let need = |(name, hosts): (&String, &Vec<HostRule>)| {
             let hosts: Vec<String> = hosts.iter().map(ToString::to_string).collect();

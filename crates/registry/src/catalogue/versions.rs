@@ -5,10 +5,12 @@ use nodejs_semver::Version;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_schema::Change;
-use toolyard_store::{Acceptance, CATALOGUE_ID, GrantHolder, StoredCollection, StoredSource, StoredVersion, Window};
+use toolyard_store::{
+    Acceptance, CATALOGUE_ID, GrantHolder, StoredCollection, StoredGrants, StoredSource, StoredVersion, Window,
+};
 use toolyard_types::{ContentHash, ErrorKind, Grants, Progress, Result, Scope, SourceRef, text};
 
-use crate::install::REGISTRY_ORIGIN;
+use crate::install::{PUBLISHED_ORIGIN, REGISTRY_ORIGIN};
 use crate::resolve::choose;
 use crate::{Caller, Registry};
 
@@ -52,11 +54,10 @@ struct Pin {
 impl Registry {
     /// The highest first.
     pub async fn versions(&self, caller: &Caller, wanted: &SourceRef) -> Result<Vec<VersionSummary>> {
-        let source = self.stored_source(caller, wanted).await?;
-        // A key that is limited learns of no other source.
-        if caller.terms.collection.is_some() || caller.terms.source.is_some() {
-            self.look_up(caller, wanted, None, &toolyard_types::Silent).await?;
-        }
+        let source = match caller.terms.collection.is_some() || caller.terms.source.is_some() {
+            true => self.look_up(caller, wanted, None, &toolyard_types::Silent).await?.source.clone(),
+            false => self.stored_source(caller, wanted).await?,
+        };
         let (mut versions, mut summaries) = (self.store.versions(&source).await?, Vec::new());
         versions.sort_by_cached_key(|version| Version::parse(&version.label).ok());
         for (place, version) in versions.iter().enumerate().rev() {
@@ -108,11 +109,19 @@ impl Registry {
         let mut moves = Vec::new();
         for pin in pins {
             let Some(old) = choose(self.store.versions(&pin.source).await?, &pin.version, None) else { continue };
-            let holder = pin.collection.as_ref().map_or_else(
-                || GrantHolder::user(&caller.user),
-                |collection| GrantHolder { owner: collection.owner_id.clone(), collection: collection.id.clone() },
-            );
-            let grants = self.store.grants(&holder, &pin.source.id).await?.map(|row| row.grants.0).unwrap_or_default();
+            // A collection with no grants of its own runs with the caller's.
+            let mut held = self.store.grants(&GrantHolder::user(&caller.user), &pin.source.id).await?;
+            if let Some(collection) = &pin.collection {
+                held = self
+                    .store
+                    .grants(
+                        &GrantHolder { owner: collection.owner_id.clone(), collection: collection.id.clone() },
+                        &pin.source.id,
+                    )
+                    .await?
+                    .or(held);
+            }
+            let grants = held.as_ref().map(|row| row.grants.0.clone()).unwrap_or_default();
             let (source, collection) =
                 (pin.source.identity.name.clone(), pin.collection.as_ref().map(|collection| collection.slug.clone()));
             let mut found = Move {
@@ -146,11 +155,8 @@ impl Registry {
                         found.obstacle = Some("that version is broken".into());
                     }
                     if apply && found.obstacle.is_none() {
-                        found.obstacle = self
-                            .move_pin(caller, &pin, &holder, &new, &found.grants)
-                            .await
-                            .err()
-                            .map(|error| error.message);
+                        found.obstacle =
+                            self.move_pin(caller, &pin, &new, held.as_ref()).await.err().map(|error| error.message);
                     }
                 }
             }
@@ -220,24 +226,29 @@ impl Registry {
         &self,
         caller: &Caller,
         pin: &Pin,
-        holder: &GrantHolder,
         new: &StoredVersion,
-        grants: &Grants,
+        held: Option<&StoredGrants>,
     ) -> Result<()> {
-        if !grants.is_empty() {
-            caller.need(Scope::Grants)?;
-        }
-        if let Some(collection) = &pin.collection {
-            return self.store.move_pin(&collection.id, &pin.source.id, &new.hash).await;
-        }
-        if pin.source.identity.owner == caller.user && pin.source.identity.origin != crate::install::PUBLISHED_ORIGIN {
+        held.map(|_| caller.need(Scope::Grants)).transpose()?;
+        let identity = &pin.source.identity;
+        if pin.collection.is_none() && identity.owner == caller.user && identity.origin != PUBLISHED_ORIGIN {
             caller.need(Scope::Install)?;
-            return self.store.accept_version(&pin.source.identity, &new.hash, Acceptance::Added).await.map(drop);
+            return self.store.accept_version(identity, &new.hash, Acceptance::Added).await.map(drop);
         }
-        let repin = |row: &mut toolyard_store::StoredGrants| {
-            row.move_to(&new.hash);
-            Ok(())
-        };
-        self.store.change_grants(holder, &pin.source.id, repin).await.map(drop)
+        if held.is_some_and(|held| held.collection_id.is_empty()) {
+            let pins = self.store.pins_of(&pin.source.id).await?;
+            let follow = |row: &mut StoredGrants| {
+                match &pin.collection {
+                    Some(collection) => _ = row.other_pins.0.insert(collection.id.clone(), new.hash.to_string()),
+                    None => row.move_to(&new.hash, pins),
+                }
+                Ok(())
+            };
+            self.store.change_grants(&GrantHolder::user(&caller.user), &pin.source.id, follow).await?;
+        }
+        match &pin.collection {
+            Some(collection) => self.store.move_pin(&collection.id, &pin.source.id, &new.hash).await,
+            None => Ok(()),
+        }
     }
 }

@@ -107,6 +107,9 @@ impl Registry {
                 .error("the collection has no such tool")
                 .hint(format!("toolyard collection show {}", collection.id)));
         }
+        if self.holds_grants(&collection, Some(&pins[0].0.source_id)).await? {
+            caller.need(Scope::Grants)?;
+        }
         self.store.unpin_tools(pins.into_iter().map(|(pin, _)| pin).collect()).await
     }
 

@@ -80,13 +80,21 @@ impl Registry {
         wanted: Option<&SourceRef>,
         progress: &dyn Progress,
     ) -> Result<Vec<(StoredSource, StoredVersion, Vec<StoredTool>)>> {
-        let Some(wanted) = wanted else { return self.callable_sources(caller).await };
-        let found = self.look_up(caller, wanted, None, progress).await?;
-        Ok(vec![(
-            found.source.clone(),
-            found.version.clone(),
-            found.tools.iter().map(|tool| tool.stored.clone()).collect(),
-        )])
+        let found = match (wanted, self.within_limit(caller).await?) {
+            (Some(wanted), _) => vec![self.look_up(caller, wanted, None, progress).await?],
+            (None, Some(pinned)) => pinned,
+            (None, None) => return self.store.accepted_versions(self.reachable_sources(caller).await?).await,
+        };
+        Ok(found
+            .iter()
+            .map(|found| {
+                (
+                    found.source.clone(),
+                    found.version.clone(),
+                    found.tools.iter().map(|tool| tool.stored.clone()).collect(),
+                )
+            })
+            .collect())
     }
 
     /// Returns whether more may be due.

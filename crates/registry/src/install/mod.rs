@@ -14,6 +14,7 @@ use toolyard_store::{Acceptance, SourceIdentity, SourceKind, StoredSource, Store
 use toolyard_types::{Context, ErrorKind, Health, Progress, Result, Scope, SourceRef, text};
 
 use crate::catalogue::Listing;
+use crate::catalogue::starters::STARTERS;
 use crate::resolve::choose;
 use crate::{Caller, Registry};
 
@@ -36,12 +37,18 @@ impl Registry {
                 return Err(self.propose_install(caller, name, version.as_deref(), progress).await);
             }
         };
-        self.announce(caller, source, version).await
+        self.announce(caller, source, version, progress).await
     }
 
-    /// A source is found by its words from the moment that it has been added.
-    async fn announce(&self, caller: &Caller, source: StoredSource, version: StoredVersion) -> Result<Listing> {
-        self.catch_up_index().await?;
+    /// A source is found by search from the moment that it has been added.
+    async fn announce(
+        &self,
+        caller: &Caller,
+        source: StoredSource,
+        version: StoredVersion,
+        progress: &dyn Progress,
+    ) -> Result<Listing> {
+        self.index_if_possible(progress).await?;
         Ok(self.load(caller, source, version, None).await?.listing())
     }
 
@@ -104,6 +111,9 @@ impl Registry {
         name: &str,
         acceptance: Acceptance,
     ) -> Result<Option<StoredSource>> {
+        if STARTERS.get(name).is_some_and(|starter| starter.is_mcp_server) {
+            return Err(ErrorKind::Package.error(format!("{name} is an MCP server, and Toolyard cannot run those yet")));
+        }
         let source = match self.source_named(caller, name).await? {
             None if acceptance != Acceptance::Added => self.store.namesakes(&caller.user, name).await?.pop(),
             holder => holder,

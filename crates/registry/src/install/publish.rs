@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_npm::{Finding, LocalPackage, Request, Severity};
 use toolyard_schema::Change;
 use toolyard_store::{Acceptance, NewTool, NewVersion, StoredSource, StoredVersion};
-use toolyard_types::{Context, ErrorKind, Health, Progress, Result, SourceRef, text};
+use toolyard_types::{ContentHash, Context, ErrorKind, Health, Progress, Result, SourceRef, text};
 
 use super::{PUBLISHED_ORIGIN, identity};
 use crate::catalogue::Listing;
@@ -44,8 +44,21 @@ impl Registry {
         let namesakes = self.store.namesakes(&owner, &package.name).await?;
         let earlier = match namesakes.iter().find(|source| source.identity == identity) {
             Some(source) => self.store.versions(source).await?,
-            None => Vec::new(),
+            // A team's name for a package overrides a public one for all of its members.
+            None => self.owner_for(caller, team, true).await.map(|_| Vec::new())?,
         };
+        // npm's rules take 1.0.0+b and v1.0.0 for 1.0.0.
+        if Version::parse(&package.label)
+            .is_ok_and(|number| number.to_string() != package.label || package.label.contains('+'))
+        {
+            return Err(ErrorKind::Usage
+                .error(format!("`{}` is not a plain version, such as 1.2.3 or 1.2.3-beta.1", package.label)));
+        }
+        // The note outlasts the source, so that removing that frees no number.
+        let note = format!("published/{owner}/{}@{}", package.name, package.label);
+        if self.store.note::<ContentHash>(&note).await?.is_some() {
+            return Err(toolyard_store::label_taken(&package.name, &package.label));
+        }
         let (new, findings) = self.examine(&package, progress).await?;
         let failures: Vec<String> = findings
             .iter()
@@ -67,6 +80,7 @@ impl Registry {
             .max_by_key(|version| Version::parse(&version.label).ok());
         let (source, version) =
             self.keep(&identity, NewVersion { needs_new_label: true, ..new }, Acceptance::Tried).await?;
+        self.store.put_note(&note, &version.hash).await?;
         // Not by adding it, which would move the publisher's grants to it unasked.
         if is_latest {
             self.store.change_source(&source.id, |source| source.accepted = version.hash.clone()).await?;
@@ -74,7 +88,7 @@ impl Registry {
         let changes = self.changes_between(before, &version).await?;
         let source =
             StoredSource { accepted: if is_latest { version.hash.clone() } else { source.accepted.clone() }, ..source };
-        Ok(Published { listing: self.announce(caller, source, version).await?, findings, changes })
+        Ok(Published { listing: self.announce(caller, source, version, progress).await?, findings, changes })
     }
 
     /// Nobody can call it any more, and its number is never used again.
@@ -83,7 +97,10 @@ impl Registry {
             return Err(ErrorKind::Usage.error("name the version to withdraw, as name@1.2.3"));
         };
         let source = self.stored_source(caller, wanted).await?;
-        self.check_manages(caller, &source.identity.owner, name).await?;
+        // Whoever may publish a version may withdraw one.
+        if !self.viewer(caller).await?.owners.contains(&source.identity.owner) {
+            self.check_manages(caller, &source.identity.owner, name).await?;
+        }
         let mut versions = self.store.versions(&source).await?;
         let Some(version) =
             versions.iter_mut().find(|version| version.label == *label && source.identity.origin == PUBLISHED_ORIGIN)

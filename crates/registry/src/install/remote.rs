@@ -66,6 +66,6 @@ impl Registry {
             needs_new_label: false,
         };
         let (source, version) = self.keep(&identity, new, Acceptance::Added).await?;
-        self.announce(caller, source, version).await
+        self.announce(caller, source, version, &toolyard_types::Silent).await
     }
 }

@@ -45,10 +45,8 @@ impl Registry {
         if holder.collection.is_empty() {
             stored = self.store.grants(&holder, &source.id).await?;
         }
-        // Moving one's own grants on does not break a collection that pins a version which had them.
-        if let Some(row) = stored
-            .as_mut()
-            .filter(|row| collection.is_some() && row.earlier_versions.contains(&version.hash.to_string()))
+        if let Some((row, collection)) = stored.as_mut().zip(collection.as_ref())
+            && row.other_pins.get(&collection.id).is_some_and(|pinned| pinned == version.hash.as_str())
         {
             row.version_hash = version.hash.to_string();
         }

@@ -62,6 +62,8 @@ async fn search(cx: Cx, asked: Search) -> Handled<SearchAnswer> {
     let has_more = found.total as u64 > u64::from(window.offset) + u64::from(window.limit);
     Ok(SearchAnswer {
         success: true,
+        note: found.shortfall,
+        hint: (found.total == 0).then(|| "`toolyard sync` finds more tools on npm".into()),
         query,
         filters: SearchFilters { category: asked.category },
         pagination: Pagination { limit: window.limit, offset: window.offset, count: found.hits.len(), has_more },

@@ -14,7 +14,7 @@ impl MigrationTrait for Migration {
             table("members", "*owner_id *user_id is_admin:bool").foreign_key(&mut part_of("users", "user_id")).take(),
             table("tokens", "*id owner_id hash purpose name terms created_at:time expires_at?:time"),
             table("secrets", "*owner_id *name key_id sealed:bytes updated_at:time"),
-            table("grants", "*owner_id *collection_id *source_id version_hash earlier_versions grants")
+            table("grants", "*owner_id *collection_id *source_id version_hash other_pins grants")
                 .foreign_key(&mut part_of("sources", "source_id"))
                 .take(),
             table(

@@ -9,6 +9,7 @@ mod load;
 mod network_mock;
 mod resident;
 mod rig;
+mod search;
 mod server;
 
 use rig::Rig;
@@ -41,6 +42,9 @@ fn main() {
     }
     if wants("health") {
         server::health(&rig);
+    }
+    if wants("search") {
+        runtime.block_on(search::as_it_grows(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

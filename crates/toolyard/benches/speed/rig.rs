@@ -37,9 +37,13 @@ pub struct Yard {
 
 impl Yard {
     pub fn new(node: &Path, cache: PathBuf) -> Self {
-        let home = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        fs::write(home.path().join("toolyard.toml"), format!("node.path = {node:?}")).unwrap();
-        Self { home, cache }
+        let yard = Self { home: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), cache };
+        yard.configure(node, "");
+        yard
+    }
+
+    pub fn configure(&self, node: &Path, settings: &str) {
+        fs::write(self.home.path().join("toolyard.toml"), format!("node.path = {node:?}\n{settings}")).unwrap();
     }
 
     pub fn command(&self) -> Command {

@@ -14,6 +14,8 @@ use crate::cli::Format;
 use crate::output;
 use crate::session::Session;
 
+const NO_MATCH: &str = "Nothing matches. `toolyard sync` finds more tools on npm.";
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row<'a> {
@@ -112,13 +114,13 @@ pub async fn search(
             installed: Some(*installed),
         }
     }
-    let tools = session.search(json!({"q": words, "collection": collection}), limit as usize).await?;
-    output::list(
-        &tools.iter().map(row).collect::<Vec<_>>(),
-        format,
-        "Nothing matches. `toolyard sync` finds more tools on npm.",
-        cells,
-    )
+    let (tools, note) = session.search(json!({"q": words, "collection": collection}), limit as usize).await?;
+    let fix = if session.registry.is_some() { "; to fix that: toolyard index" } else { "" };
+    note.iter().for_each(|note| output::remark(&format!("note: {note}{fix}")));
+    if tools.is_empty() && format.json {
+        output::remark(NO_MATCH);
+    }
+    output::list(&tools.iter().map(row).collect::<Vec<_>>(), format, NO_MATCH, cells)
 }
 
 pub async fn list(session: &Session, source: Option<&str>, format: Format) -> Result<()> {

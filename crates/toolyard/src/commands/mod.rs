@@ -6,6 +6,7 @@ mod catalogue;
 pub mod collections;
 mod doctor;
 pub mod grants;
+mod index;
 pub mod keys;
 pub mod login;
 pub mod logs;
@@ -39,6 +40,8 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Search { words, limit, collection, format } => {
             catalogue::search(&open().await?, &words.join(" "), limit, collection, format).await
         }
+        Command::Index => index::index(progress).await,
+        Command::ScoreSearch { folder, format } => index::score(&folder, format, progress).await,
         Command::List { source, format } => catalogue::list(&open().await?, source.as_deref(), format).await,
         Command::Show { tool, format } => catalogue::show(&open().await?, &tool, format).await,
         Command::Remove { source } => catalogue::remove(&open().await?, &source).await,

@@ -8,6 +8,7 @@ use toolyard_store::{OWNER_ID, Purpose};
 use toolyard_types::{Context, Result, Silent};
 
 use crate::output;
+use crate::progress::Notices;
 use crate::session::open_registry;
 
 pub async fn serve(listen: SocketAddr) -> Result<()> {
@@ -35,6 +36,7 @@ pub async fn serve(listen: SocketAddr) -> Result<()> {
     tokio::spawn(async move {
         let (jobs, workers) = (warming.start_jobs().await, warming.npm().keep_spares(&Silent).await);
         [jobs, workers].into_iter().filter_map(Result::err).for_each(|error| output::error(&error));
+        warming.keep_indexed(&Notices).await;
     });
     toolyard_server::serve(registry.clone(), listener, super::asked_to_stop()).await;
     registry.close().await

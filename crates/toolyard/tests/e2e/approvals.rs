@@ -50,19 +50,27 @@ fn an_approval_binds_its_code_and_can_be_rolled_back() {
     assert_eq!(held(), 0);
     yard.shell(asked.advice()).ok();
     assert_eq!(held(), 1);
-    for approved in [asked.advice(), install.advice()] {
-        yard.shell(&format!("{approved} --roll-back")).ok();
-        assert_eq!(held(), 0);
-    }
+    yard.shell("grant counter --host later.test").ok();
+    yard.shell(&format!("{} --roll-back", asked.advice())).ok();
+    assert_eq!(yard.shell("grant --json").json()[0]["hosts"], json!(["later.test"]));
+    yard.shell(&format!("{} --roll-back", install.advice())).ok();
     assert_eq!(yard.shell("list --json").json(), json!([]));
 
     // What only an admin may do, an ordinary user cannot approve for themselves.
-    let user = server.user(&yard, "user").laptop();
+    let session = server.user(&yard, "user");
+    let user = session.laptop();
     user.shell("add counter").ok();
     for line in ["grant counter --host 127.0.0.1:9", "share counter"] {
         let asked = user.shell(line).fails_with("an admin must approve");
         user.shell(asked.advice()).fails_with("only an admin");
         yard.shell(asked.advice()).ok();
     }
-    assert_eq!(agent.call("counter::get", json!({})).result(), "2.0.0");
+    let with_secret = session.new_key(json!({})).laptop().shell("grant counter --secret THEIRS --host 127.0.0.1:9");
+    yard.shell(with_secret.advice()).fails_with("only a secret's owner");
+
+    // What others have pinned outlasts its owner.
+    for line in ["collection create kept", "collection add kept counter", "user remove user"] {
+        yard.shell(line).ok();
+    }
+    assert_eq!(yard.shell("run counter::get --collection kept").json(), "2.0.0");
 }

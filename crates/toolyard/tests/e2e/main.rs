@@ -19,6 +19,7 @@ mod project;
 mod publishing;
 mod rest;
 mod routes;
+mod search;
 mod secrets;
 mod server;
 mod sync;

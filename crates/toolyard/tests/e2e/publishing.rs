@@ -42,10 +42,13 @@ fn a_publish_never_changes_what_is_pinned_or_granted() {
         "run greeter::greet --collection set",
         "run greeter@^1.1::greet",
         "outdated",
-        "update greeter@1.1.0 --collection set",
-        "update greeter@1.1.0",
-        "update greeter@1.0.0 --collection set",
+        "update greeter@^1",
         "run greeter::greet --collection set",
+        "collection create late",
+        "collection add late greeter@1.0.0",
+        "run greeter::greet --collection late",
+        "update greeter --collection set",
+        r#"run greeter::greet {"name":"a"} --collection set"#,
         "revoke greeter",
         r#"run greeter::greet {"name":"a"}"#,
         "withdraw greeter@2.0.0",
@@ -54,9 +57,11 @@ fn a_publish_never_changes_what_is_pinned_or_granted() {
         "remove greeter",
         "add ./greeter",
     ] {
-        transcript += &laptop.shell(line).transcript();
+        let output = laptop.shell(line);
+        // A new collection's id differs each time.
+        transcript += &if line.contains("create") { String::new() } else { output.transcript() };
     }
-    transcript += &release(&laptop, "2.0.0", "");
+    transcript += &(release(&laptop, "2.0.0", "") + &release(&laptop, "1.0.0+b", ""));
     insta::assert_snapshot!(transcript);
     assert_eq!(yard.shell("list --json").json(), json!([]), "it is private");
 }

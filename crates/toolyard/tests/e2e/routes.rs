@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use toolyard_types::Scope;
 
+use crate::installing::yard_with_registry;
 use crate::server::{Answer, Client};
-use crate::yard::TestYard;
 
 /// In the name or content of all that the owner keeps private.
 const MARK: &str = "classified";
@@ -41,7 +41,10 @@ fn aim(client: &Client, route: &str, operation: &Value, owners: &Value) -> Answe
 #[test]
 fn no_route_gives_one_user_what_is_anothers() {
     let mut tables = Vec::new();
-    for yard in [TestYard::new(), TestYard::new().on_postgres()] {
+    for on_postgres in [false, true] {
+        // What a name means to someone else is asked of npm, which here has nothing.
+        let (yard, _npm) = yard_with_registry();
+        let yard = if on_postgres { yard.on_postgres() } else { yard };
         let yard = yard.with("server.rate.sign_in = 1000");
         yard.run(&[
             "add",
@@ -58,7 +61,7 @@ fn no_route_gives_one_user_what_is_anothers() {
             "grant hush --env MODE=classified",
             "run hush::get",
             "team create crew",
-            "team quota crew 5 --tool classified",
+            "team quota crew 5 --secret classified",
         ] {
             yard.shell(line).ok();
         }
@@ -79,14 +82,6 @@ fn no_route_gives_one_user_what_is_anothers() {
         };
         let (before, other, document) =
             (state(), server.user(&yard, "other"), server.nobody().get("/api/openapi.json").ok());
-        // What a name means to someone else is asked of npm, which these tests never do.
-        let other = other
-            .new_key(json!({"scopes": Scope::ALL.iter().filter(|scope| **scope != Scope::Admin).collect::<Vec<_>>()}));
-        let other_laptop = other.laptop();
-        let own =
-            other_laptop.package(json!({"name": "hush", "version": "2.0.0"}), &[("get", "execute: () => 'plain'")]);
-        other_laptop.run(&["publish", &own]).ok();
-
         let mut table = String::new();
         for (path, operations) in document["paths"].as_object().unwrap() {
             for (method, operation) in operations.as_object().unwrap() {

@@ -41,6 +41,23 @@ fn ten_colleagues_use_one_key_that_none_can_read() {
         fetch(&agents[1]).ok();
         fetch(&agents[2]).fails(429, "12 calls a day");
 
+        // A record shows a guess at the key's start the same way, right or wrong.
+        for guess in ["canary", "carrot"] {
+            agents[4].call("caller::request", json!({"a": format!("{} {guess}-and-more", "x".repeat(4083))}));
+            assert!(agents[4].get("/api/runs").data()[0]["input"].as_str().unwrap().ends_with(&format!("{guess}…")));
+        }
+        assert_eq!(agents[4].get("/api/sources").data()[0]["tools"].as_array().unwrap().len(), 1);
+        yard.shell("team quota lab 1 --tool caller::absent").fails_with("none of the team's collections");
+        let rival = yard.path(&yard.package(json!({"name": "rival", "version": "1.0.0"}), &[]));
+        members[4]
+            .laptop()
+            .run(&["publish", rival.to_str().unwrap(), "--team", "lab"])
+            .fails_with("only an admin of lab");
+        server
+            .with_key(&yard.shell("key create").line())
+            .ask("DELETE /api/collections/web/tools/caller", json!({}))
+            .fails(403, "scope `grants`");
+
         // A member can neither widen the loan nor take it along.
         let member = &members[3];
         agents[3].call("caller::blurt", json!({})).fails(404, "in the collection web");

@@ -84,6 +84,7 @@ impl TestYard {
         let binary = env!("CARGO_BIN_EXE_toolyard").into();
         Self { _folder: folder, root, binary, cache, settings: toml::Table::new(), env: Vec::new(), user: None }
             .on_node(20)
+            .with("search.model = 'none'")
     }
 
     /// One yard for each sandbox of this platform.
@@ -301,6 +302,7 @@ impl Output {
                 "Publishing ",
                 "Searching ",
                 "Reading ",
+                "Indexing ",
             ]
             .iter()
             .any(|step| line.starts_with(step))
