@@ -15,6 +15,8 @@ const CANDIDATES: usize = 1000;
 const SHARE_OF_BEST: f32 = 0.45;
 /// A part of a request has its best hit moved up if that scores this share of the whole request's best.
 const PART_SHARE: f32 = 0.75;
+/// Or this much, since a part with many words would otherwise drown a short one.
+const GOOD_FOR_A_PART: f32 = 0.35;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scored {
@@ -101,7 +103,7 @@ impl Snapshot {
 
     /// Gives each part's best hit a place near the top, so that one part's many hits crowd out no other.
     pub fn cover_parts(&self, ranked: &mut Vec<Scored>, leaders: Vec<Scored>) {
-        let least = ranked.first().map_or(0.0, |best| best.score * PART_SHARE);
+        let least = ranked.first().map_or(0.0, |best| GOOD_FOR_A_PART.min(best.score * PART_SHARE));
         let leaders: Vec<Scored> = leaders
             .into_iter()
             .filter(|leader| leader.score >= least && !self.is_demoted[leader.document as usize])
