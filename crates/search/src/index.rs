@@ -84,8 +84,19 @@ impl Index {
     }
 
     /// Gets the model if it is missing, and embeds each document that has no vector yet. Searches go on meanwhile.
-    pub async fn embed_missing(&self, progress: &dyn Progress) -> Result<()> {
-        self.meanings.embed_missing(&self.snapshot(), progress).await
+    /// With a `group`, a long backlog of others is left for later.
+    pub async fn embed_missing(&self, group: Option<&str>, progress: &dyn Progress) -> Result<()> {
+        self.meanings.embed_missing(&self.snapshot(), group, progress).await
+    }
+
+    /// By any process.
+    pub fn is_being_updated(&self) -> bool {
+        File::open(self.folder.with_extension("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    /// Reads every file, to check it against its checksum.
+    pub fn is_sound(&self) -> bool {
+        unless_damaged(|| self.inner.validate_checksum()).is_ok_and(|damaged| damaged.is_empty())
     }
 
     /// Waits for any other update to end.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tantivy::Term;
 use tantivy::query::Bm25Weight;
 
 use crate::snapshot::Snapshot;
@@ -23,25 +22,29 @@ pub(crate) struct Keywords {
     pub scores: Vec<f32>,
     /// No document has any of the query's words as it is, so any that matches does so by a guess.
     pub is_guessed: bool,
+    pub is_mostly_unknown: bool,
 }
 
 impl Snapshot {
-    pub fn keywords(&self, text: &str) -> tantivy::Result<Keywords> {
+    /// Only documents that pass count, so that a word in a hidden one changes nothing.
+    pub fn keywords(&self, text: &str, passes: &[bool]) -> tantivy::Result<Keywords> {
         let (typed, mut weights, mut unknown) = (words_of(text), BTreeMap::<String, f32>::new(), 0);
         let words: BTreeSet<&String> = typed.iter().take(MAX_WORDS).collect();
-        let is_typed = words.len() <= TYPED_WORDS;
+        let (is_typed, mut frequencies) = (words.len() <= TYPED_WORDS, BTreeMap::new());
         for word in &words {
-            let (guesses, weight) = match self.frequency(word)? {
-                0 if unknown < MAX_UNKNOWN_WORDS_GUESSED => (self.guesses(word, is_typed)?, GUESS_WEIGHT),
-                1.. if is_typed && typed.last() == Some(word) => (self.completions(word)?, COMPLETION_WEIGHT),
+            let frequency = self.frequency(word, passes)?;
+            frequencies.insert(word.as_str(), frequency);
+            let (guesses, weight) = match frequency {
+                0 if unknown < MAX_UNKNOWN_WORDS_GUESSED => (self.guesses(word, is_typed, passes)?, GUESS_WEIGHT),
+                1.. if is_typed && typed.last() == Some(word) => (self.completions(word, passes)?, COMPLETION_WEIGHT),
                 _ => (BTreeSet::new(), 0.0),
             };
-            unknown += usize::from(self.frequency(word)? == 0);
+            unknown += usize::from(frequency == 0);
             for (word, weight) in guesses.into_iter().map(|guess| (guess, weight)).chain([((*word).clone(), 1.0)]) {
                 weights.entry(word).and_modify(|known| *known = known.max(weight)).or_insert(weight);
             }
         }
-        let (mut scores, count) = (vec![0.0; self.keys.len()], self.keys.len() as u64);
+        let (mut scores, count) = (vec![0.0; self.keys.len()], passes.iter().filter(|passes| **passes).count() as u64);
         let tokens = self
             .searcher
             .segment_readers()
@@ -50,33 +53,33 @@ impl Snapshot {
             .sum::<tantivy::Result<u64>>()?;
         let rarest = (1.0 + (count as f32 - 0.5) / 1.5).ln();
         for (word, weight) in weights {
-            let scorer = Bm25Weight::for_one_term_without_explain(
-                self.frequency(&word)?,
-                count,
-                tokens as f32 / count.max(1) as f32,
-            )
-            .boost_by(weight / rarest);
+            let frequency =
+                frequencies.get(word.as_str()).map_or_else(|| self.frequency(&word, passes), |known| Ok(*known))?;
+            let scorer =
+                Bm25Weight::for_one_term_without_explain(frequency, count, tokens as f32 / passes.len().max(1) as f32)
+                    .boost_by(weight / rarest);
             self.postings(self.fields.text, &word, |start, documents, counts| {
                 for (document, count) in documents.iter().map(|document| start + *document as usize).zip(counts) {
                     scores[document] += scorer.score(self.lengths[document], *count);
                 }
             })?;
         }
-        Ok(Keywords { scores, is_guessed: unknown == words.len() })
+        Ok(Keywords { scores, is_guessed: unknown == words.len(), is_mostly_unknown: 2 * unknown > words.len() })
     }
 
-    fn frequency(&self, word: &str) -> tantivy::Result<u64> {
-        self.searcher.doc_freq(&Term::from_field_text(self.fields.text, word))
+    pub fn frequency(&self, word: &str, passes: &[bool]) -> tantivy::Result<u64> {
+        let mut count = 0;
+        self.each_with(self.fields.text, word, |document| count += u64::from(passes[document])).map(|()| count)
     }
 
-    fn guesses(&self, word: &str, is_typed: bool) -> tantivy::Result<BTreeSet<String>> {
-        let mut guesses = self.corrections(word, is_typed)?;
+    fn guesses(&self, word: &str, is_typed: bool, passes: &[bool]) -> tantivy::Result<BTreeSet<String>> {
+        let mut guesses = self.corrections(word, is_typed, passes)?;
         if is_typed {
-            guesses.extend(self.completions(word)?);
+            guesses.extend(self.completions(word, passes)?);
             for stem in (1..=MAX_CUT_BY_STEMMING)
                 .filter_map(|cut| word.get(..word.len().checked_sub(cut).filter(|length| *length > 4)?))
             {
-                guesses.extend((self.frequency(stem)? > 0).then(|| stem.to_owned()));
+                guesses.extend((self.frequency(stem, passes)? > 0).then(|| stem.to_owned()));
             }
         }
         Ok(guesses)

@@ -41,9 +41,11 @@ impl Index {
         let snapshot = self.snapshot();
         let texts: Vec<&str> =
             query.text.iter().flat_map(|text| [text.as_str()].into_iter().chain(parts_of(text))).collect();
-        let (embedded, shortfall) = self.meanings.embed_queries(&texts, &snapshot).await;
-        let found = unless_damaged(|| self.find(&snapshot, query, &texts, &embedded)).cannot("search")?;
-        Ok(Found { shortfall, ..found })
+        let embedded = self.meanings.embed_queries(&texts).await;
+        let found = unless_damaged(|| self.find(&snapshot, query, &texts, embedded.as_deref().unwrap_or_default()))
+            .cannot("search")?;
+        let failure = embedded.err().map(|error| format!("ranked by keywords alone, as {error}"));
+        Ok(Found { shortfall: failure.or(found.shortfall), ..found })
     }
 
     /// `texts` are the whole request, and then its parts.
@@ -52,7 +54,7 @@ impl Index {
         snapshot: &Snapshot,
         query: &Query,
         texts: &[&str],
-        embedded: &[Embedded],
+        embedded: &[Option<Embedded>],
     ) -> tantivy::Result<Found> {
         let (passes, depth) =
             (snapshot.passing(&query.filters)?, query.offset.saturating_add(query.limit).min(snapshot.keys.len()));
@@ -60,7 +62,11 @@ impl Index {
             snapshot.score(
                 texts[place],
                 &passes,
-                embedded.get(place).map(|embedded| self.meanings.sense(embedded, snapshot)).as_ref(),
+                embedded
+                    .get(place)
+                    .and_then(Option::as_ref)
+                    .map(|embedded| self.meanings.sense(embedded, snapshot))
+                    .as_ref(),
                 depth,
             )
         };
@@ -85,7 +91,8 @@ impl Index {
             leaders.extend(snapshot.best_of(score(place)?, &[], 1));
         }
         add_missing(&mut hits, leaders.iter().map(|leader| Scored { score: 0.0, ..*leader }).collect());
-        let total = hits.len();
+        let (total, missing) =
+            (hits.len(), if embedded.is_empty() { 0 } else { self.meanings.unembedded(snapshot, &passes) });
         let mut ranked = snapshot.best_of(hits, &exact, depth.max(texts.len() + 1));
         snapshot.cover_parts(&mut ranked, leaders);
         let payload = |hit: &Scored| {
@@ -99,7 +106,8 @@ impl Index {
         Ok(Found {
             total,
             hits: ranked.iter().skip(query.offset).take(query.limit).map(payload).collect::<tantivy::Result<_>>()?,
-            shortfall: None,
+            shortfall: (missing > 0)
+                .then(|| format!("{missing} were ranked by keywords alone, as they are not embedded yet")),
         })
     }
 }

@@ -33,7 +33,7 @@ impl Snapshot {
         sense: Option<&Sense>,
         depth: usize,
     ) -> tantivy::Result<Vec<Scored>> {
-        let keywords = self.keywords(text)?;
+        let keywords = self.keywords(text, passes)?;
         let weight = if keywords.is_guessed { KEYWORD_WEIGHT_IF_GUESSED } else { KEYWORD_WEIGHT };
         let matching =
             (0..).zip(keywords.scores.iter().zip(passes)).filter(|(_, (score, passes))| **score > 0.0 && **passes);
@@ -65,7 +65,8 @@ impl Snapshot {
         let best = alike.iter().map(|hit| hit.score).fold(0.0, f32::max);
         // With a shared word, the query is about something here. Without, meaning alone must show that.
         if !hits.is_empty() || best >= sense.least_cosine {
-            let least = if keywords.is_guessed { sense.least_cosine } else { best * SHARE_OF_BEST };
+            let is_doubtful = keywords.is_guessed || (keywords.is_mostly_unknown && sense.is_gibberish);
+            let least = if is_doubtful { sense.least_cosine } else { best * SHARE_OF_BEST };
             hits.extend(
                 alike.into_iter().filter(|hit| keywords.scores[hit.document as usize] == 0.0 && hit.score >= least),
             );

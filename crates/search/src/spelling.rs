@@ -46,7 +46,7 @@ impl Automaton for Near {
 
 impl Snapshot {
     /// The words that start with `word`.
-    pub fn completions(&self, word: &str) -> tantivy::Result<BTreeSet<String>> {
+    pub fn completions(&self, word: &str, passes: &[bool]) -> tantivy::Result<BTreeSet<String>> {
         let mut found = BTreeSet::new();
         for segment in self
             .searcher
@@ -55,13 +55,17 @@ impl Snapshot {
             .filter(|_| word.chars().count() >= MIN_PREFIX && !word.starts_with(is_unspaced))
         {
             let words = segment.inverted_index(self.fields.text)?;
-            gather(words.terms().range().gt(word).lt([word.as_bytes(), &[0xff]].concat()).into_stream()?, &mut found);
+            self.gather(
+                words.terms().range().gt(word).lt([word.as_bytes(), &[0xff]].concat()).into_stream()?,
+                passes,
+                &mut found,
+            )?;
         }
         Ok(found)
     }
 
     /// The words that are one edit away or, if there are none and `tries_hard`, two.
-    pub fn corrections(&self, word: &str, tries_hard: bool) -> tantivy::Result<BTreeSet<String>> {
+    pub fn corrections(&self, word: &str, tries_hard: bool, passes: &[bool]) -> tantivy::Result<BTreeSet<String>> {
         let (mut found, letters) =
             (BTreeSet::new(), if word.chars().all(char::is_alphabetic) { word.chars().count() } else { 0 });
         for (builder, is_allowed) in BUILDERS
@@ -71,16 +75,27 @@ impl Snapshot {
             if is_allowed && found.is_empty() {
                 let near = Near(builder.build_dfa(word));
                 for segment in self.searcher.segment_readers() {
-                    gather(segment.inverted_index(self.fields.text)?.terms().search(&near).into_stream()?, &mut found);
+                    self.gather(
+                        segment.inverted_index(self.fields.text)?.terms().search(&near).into_stream()?,
+                        passes,
+                        &mut found,
+                    )?;
                 }
             }
         }
         Ok(found)
     }
-}
 
-fn gather<A: Automaton<State: Clone>>(mut words: TermStreamer<'_, A>, found: &mut BTreeSet<String>) {
-    while found.len() < MAX_GUESSES && words.advance() {
-        found.insert(String::from_utf8_lossy(words.key()).into_owned());
+    fn gather<A: Automaton<State: Clone>>(
+        &self,
+        mut words: TermStreamer<'_, A>,
+        passes: &[bool],
+        found: &mut BTreeSet<String>,
+    ) -> tantivy::Result<()> {
+        while found.len() < MAX_GUESSES && words.advance() {
+            let word = String::from_utf8_lossy(words.key());
+            found.extend((self.frequency(&word, passes)? > 0).then(|| word.into_owned()));
+        }
+        Ok(())
     }
 }

@@ -111,7 +111,8 @@ fn name_parts(run: &str) -> Vec<&str> {
         let ((_, before), (at, letter)) = (pair[0], pair[1]);
         let starts_word_after_capitals = before.is_uppercase()
             && letters.get(place + 2).is_some_and(|(_, next)| next.is_lowercase() && *next != 's');
-        if letter.is_uppercase() && (before.is_lowercase() || starts_word_after_capitals) {
+        let starts_word = letter.is_uppercase() && (before.is_lowercase() || starts_word_after_capitals);
+        if starts_word || letter.is_numeric() != before.is_numeric() {
             parts.push(&run[start..at]);
             start = at;
         }
@@ -127,6 +128,7 @@ mod tests {
     #[test]
     fn names_and_unspaced_scripts_are_split() {
         assert_eq!(split("parseHTMLTable, get_URLs"), ["parseHTMLTable", "parse", "HTML", "Table", "get", "URLs"]);
+        assert_eq!(split("s3upload"), ["s3upload", "s", "3", "upload"]);
         assert_eq!(words_of("Cafés: CSVを変換"), ["cafe", "csv", "を変", "変換", "変", "換"]);
     }
 }

@@ -54,11 +54,32 @@ pub(super) fn document(hit: &Hit, owner: Option<&str>) -> Document {
 }
 
 fn describe_parameters(schema: &Value, words: &mut Vec<String>) {
-    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let inner = field.get("items").unwrap_or(field);
+    let fields = |keyword: &str| schema[keyword].as_object().into_iter().flatten();
+    let branches = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
+    let unnamed =
+        branches.chain(schema.get("items")).chain(fields("$defs").chain(fields("definitions")).map(|(_, inner)| inner));
+    for (name, inner) in
+        fields("properties").map(|(name, inner)| (Some(name), inner)).chain(unnamed.map(|inner| (None, inner)))
+    {
         let choices = inner["enum"].as_array().into_iter().flatten().filter_map(Value::as_str).take(MAX_CHOICES);
-        words.push(spaced(name));
-        words.extend(field["description"].as_str().into_iter().chain(choices).map(str::to_owned));
+        words.extend(name.map(|name| spaced(name)));
+        words.extend(inner["description"].as_str().into_iter().chain(choices).map(str::to_owned));
         describe_parameters(inner, words);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn parameters_are_found_in_branches_lists_and_definitions() {
+        let schema = json!({
+            "properties": {"shipId": {"anyOf": [{"description": "zeppelin"}, {"items": {"enum": ["red"]}}]}},
+            "$defs": {"Pet": {"properties": {"tusk": {}}}},
+        });
+        let mut words = Vec::new();
+        super::describe_parameters(&schema, &mut words);
+        assert_eq!(words, ["ship Id", "zeppelin", "red", "tusk"]);
     }
 }

@@ -62,7 +62,7 @@ impl Registry {
         let mut update = index.update()?;
         tools.into_iter().try_for_each(|tool| update.add(&document(&hit_of(tool), None)))?;
         update.commit("").and_then(|()| index.refresh())?;
-        index.embed_missing(progress).await?;
+        index.embed_missing(None, progress).await?;
         progress.step("Searching");
         for Labelled { query, mut relevant } in queries {
             let (found, wanted) =

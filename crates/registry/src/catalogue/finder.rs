@@ -16,7 +16,7 @@ use super::{Entry, Hit, Package};
 use crate::{Home, Registry};
 
 /// Raise it when documents are made differently, so that indexes are made again.
-const LAYOUT: &str = "2";
+const LAYOUT: &str = "3";
 const SOURCES_PER_STEP: usize = 500;
 const DOWNLOAD_FAILED: &str = "search/failed";
 const RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
@@ -57,11 +57,14 @@ impl Finder {
 
 impl Registry {
     /// A search does not wait for someone else's indexing, unless there is no index yet.
-    pub(super) async fn index(&self) -> Result<Arc<Index>> {
+    /// Also says whether the index is behind the database.
+    pub(super) async fn index(&self) -> Result<(Arc<Index>, bool)> {
         let (change_count, known) = (self.store.change_count().await?, self.finder.known.lock().clone());
         match known {
-            Some((index, level)) if level >= change_count || self.finder.catching_up.try_lock().is_err() => Ok(index),
-            _ => Box::pin(self.catch_up_index()).await,
+            Some((index, level)) if level >= change_count => Ok((index, false)),
+            Some((index, _)) if self.finder.catching_up.try_lock().is_err() => Ok((index, true)),
+            Some((index, _)) if index.is_being_updated() && index.refresh().is_ok() => Ok((index, true)),
+            _ => Ok((Box::pin(self.catch_up_index()).await?, false)),
         }
     }
 
@@ -80,11 +83,14 @@ impl Registry {
 
     /// Indexes every tool by its words, and then by its meaning, with the model downloaded if need be.
     pub async fn index_fully(&self, progress: &dyn Progress) -> Result<()> {
-        self.catch_up_index().await?.embed_missing(progress).await
+        if !self.catch_up_index().await?.is_sound() {
+            self.finder.discard()?;
+        }
+        self.catch_up_index().await?.embed_missing(None, progress).await
     }
 
-    /// The same, for someone who came to do something else. A model that cannot be had stops nothing.
-    pub(crate) async fn index_if_possible(&self, progress: &dyn Progress) -> Result<()> {
+    /// The same, for someone who has added a source. A model that cannot be had stops nothing.
+    pub(crate) async fn index_if_possible(&self, source_id: &str, progress: &dyn Progress) -> Result<()> {
         let index = self.catch_up_index().await?;
         let failed_at: Option<DateTime<Utc>> = self.store.note(DOWNLOAD_FAILED).await?;
         if self.finder.meanings.needs_download()
@@ -92,7 +98,7 @@ impl Registry {
         {
             return Ok(());
         }
-        let Err(error) = index.embed_missing(progress).await else { return Ok(()) };
+        let Err(error) = index.embed_missing(Some(source_id), progress).await else { return Ok(()) };
         progress.notice(&format!("search goes by keywords alone for now: {error}; to try again: toolyard index"));
         self.store.put_note(DOWNLOAD_FAILED, &Utc::now()).await
     }
@@ -100,7 +106,7 @@ impl Registry {
     /// Runs for as long as a server does. Each node has an index of its own, so this is not a job in the shared queue.
     pub async fn keep_indexed(&self, progress: &dyn Progress) {
         loop {
-            let indexed = async { self.index().await?.embed_missing(progress).await };
+            let indexed = async { self.index().await?.0.embed_missing(None, progress).await };
             if let Err(error) = indexed.await {
                 progress.notice(&format!("search goes by keywords alone for now: {error}"));
                 tokio::time::sleep(RETRY_AFTER).await;

@@ -54,16 +54,24 @@ impl Registry {
             offset: window.offset.min(MAX_DEPTH) as usize,
             limit: window.limit as usize,
         };
-        let found = match self.index().await?.search(&query).await {
+        let (index, is_behind) = self.index().await?;
+        let found = match index.search(&query).await {
             Ok(found) => found,
             Err(_) => {
                 self.finder.discard()?;
-                self.index().await?.search(&query).await?
+                self.index().await?.0.search(&query).await?
             }
         };
         let mut hits = Vec::new();
         for payload in &found.hits {
             let Hit { package, entry } = serde_json::from_slice(payload).cannot("read the search index")?;
+            // It may have been made private, or removed, since it was indexed.
+            if is_behind && package.is_installed() && collection.is_none() {
+                let sources = self.store.sources_with_ids(std::slice::from_ref(&package.source_id)).await?;
+                if !sources.iter().any(|source| viewer.sees(source)) {
+                    continue;
+                }
+            }
             let granted = viewer.granted.get(&package.source_id);
             let is_as_indexed =
                 granted.is_none_or(|(version, _)| package.hash.as_ref().is_some_and(|hash| hash.as_str() == version));

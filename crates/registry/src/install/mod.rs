@@ -48,7 +48,7 @@ impl Registry {
         version: StoredVersion,
         progress: &dyn Progress,
     ) -> Result<Listing> {
-        self.index_if_possible(progress).await?;
+        self.index_if_possible(&source.id, progress).await?;
         Ok(self.load(caller, source, version, None).await?.listing())
     }
 

@@ -15,10 +15,14 @@ pub(super) const MODEL_FILES: [&str; 3] = ["onnx/model_quantized.onnx", "onnx/mo
 /// What such models are trained on, and what bounds the time that one text takes.
 const MAX_TOKENS: usize = 256;
 const MAX_BYTES: usize = 16 * MAX_TOKENS;
+const LAST_LATIN: char = '\u{36f}';
+const PUNCTUATION: std::ops::Range<char> = '\u{2000}'..'\u{2100}';
 
 pub(super) struct LocalModel {
     tokenizer: Tokenizer,
     model: Model,
+    /// An English model takes all text in other scripts to mean much the same.
+    reads_only_latin: bool,
 }
 
 thread_local! {
@@ -44,20 +48,31 @@ impl LocalModel {
                 .prepack_weights(true)
                 .load_file(file)
                 .map_err(|fault| unusable(fault.to_string()))?;
-            Ok(Self {
-                tokenizer: tokenizer.join().unwrap_or(Err("its tokenizer failed".into())).map_err(unusable)?,
-                model,
-            })
+            let tokenizer = tokenizer.join().unwrap_or(Err("its tokenizer failed".into())).map_err(unusable)?;
+            // A common Chinese character is as unknown to it as one of Linear B.
+            let reads_only_latin = token_ids(&tokenizer, "询")? == token_ids(&tokenizer, "\u{10000}")?;
+            Ok(Self { tokenizer, model, reads_only_latin })
         })
     }
 
+    /// Zeros, if the model cannot read it.
+    pub fn embed_passage(&self, text: &str) -> Result<Vec<f32>> {
+        match self.embed(text)? {
+            Some((vector, _)) => Ok(vector),
+            None => Ok(vec![0.0; self.embed("a")?.map_or(0, |(vector, _)| vector.len())]),
+        }
+    }
+
     /// The sum of its tokens' vectors, and how many tokens it has besides the two at its ends.
-    pub fn embed(&self, text: &str) -> Result<(Vec<f32>, usize)> {
-        let mut options = EncodeOptions::default();
-        (options.padding, options.truncation) = (Override::Off, Override::Off);
-        let encodings = self.tokenizer.encode(text::head(text, MAX_BYTES).as_str(), &options).wait().map_err(failed)?;
-        let mut ids: Vec<i32> =
-            encodings.iter().flat_map(|encoding| encoding.ids()).map(|token| *token as i32).collect();
+    /// `None` if it has no letter that the model can read.
+    pub fn embed(&self, text: &str) -> Result<Option<(Vec<f32>, usize)>> {
+        let is_unread =
+            |character: char| self.reads_only_latin && character > LAST_LATIN && !PUNCTUATION.contains(&character);
+        let text = text::head(text, MAX_BYTES).replace(is_unread, " ");
+        if !text.contains(char::is_alphabetic) {
+            return Ok(None);
+        }
+        let mut ids = token_ids(&self.tokenizer, &text)?;
         // The last token marks the end, and stays.
         ids.drain(ids.len().saturating_sub(1).min(MAX_TOKENS - 1)..ids.len().saturating_sub(1));
         let length = ids.len();
@@ -73,8 +88,15 @@ impl LocalModel {
         for token in tokens.to_vec().chunks(sum.len()) {
             sum.iter_mut().zip(token).for_each(|(sum, value)| *sum += value);
         }
-        Ok((sum, length.saturating_sub(2)))
+        Ok(Some((sum, length.saturating_sub(2))))
     }
+}
+
+fn token_ids(tokenizer: &Tokenizer, text: &str) -> Result<Vec<i32>> {
+    let mut options = EncodeOptions::default();
+    (options.padding, options.truncation) = (Override::Off, Override::Off);
+    let encodings = tokenizer.encode(text, &options).wait().map_err(failed)?;
+    Ok(encodings.iter().flat_map(|encoding| encoding.ids()).map(|token| *token as i32).collect())
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {

@@ -27,6 +27,8 @@ use crate::index::unless_damaged;
 use crate::snapshot::Snapshot;
 
 const DOCUMENTS_PER_BATCH: usize = 64;
+/// Someone who waits for one group also waits for the others, if they are this few.
+const SMALL_BACKLOG: usize = 256;
 /// How long an API has, for a query and for a batch.
 const API_TIMES: (Duration, Duration) = (Duration::from_secs(3), Duration::from_secs(120));
 /// Real words are one or two tokens each. Strings of random letters are more, and their vectors
@@ -101,51 +103,38 @@ impl Meanings {
         self.model.get_or_try_init(load).await
     }
 
-    /// A vector for each text, or none. Also says what keeps meaning from counting in full.
-    pub(crate) async fn embed_queries(
-        self: &Arc<Self>,
-        texts: &[&str],
-        snapshot: &Snapshot,
-    ) -> (Vec<Embedded>, Option<String>) {
+    /// A vector for each text that the model can read. An error says why there is no model.
+    pub(crate) async fn embed_queries(self: &Arc<Self>, texts: &[&str]) -> Result<Vec<Option<Embedded>>> {
         if texts.is_empty() || self.is_off() {
-            return (Vec::new(), None);
+            return Ok(Vec::new());
         }
-        let embed = async {
-            if self.needs_download() {
-                return Err(ErrorKind::NotFound.error("the model is not downloaded yet"));
-            }
-            let prefixed: Vec<String> =
-                texts.iter().map(|text| format!("{}{text}", self.settings.query_prefix)).collect();
-            match self.model().await? {
-                Model::Local(model) => prefixed
-                    .iter()
-                    .map(|text| model.embed(text).map(|(vector, tokens)| (vector, is_gibberish(text, tokens))))
-                    .collect::<Result<Vec<_>>>(),
-                Model::Remote(model) => {
-                    Ok(model.embed(&prefixed, API_TIMES.0).await?.into_iter().map(|vector| (vector, false)).collect())
-                }
-            }
-        };
-        let vectors = match embed.await {
-            Ok(vectors) => vectors,
-            Err(error) => return (Vec::new(), Some(format!("ranked by keywords alone, as {error}"))),
+        if self.needs_download() {
+            return Err(ErrorKind::NotFound.error("the model is not downloaded yet"));
+        }
+        let prefixed: Vec<String> = texts.iter().map(|text| format!("{}{text}", self.settings.query_prefix)).collect();
+        let embedded = |vector: Vec<f32>, is_gibberish| Embedded { vector: Quantised::of(&vector), is_gibberish };
+        let all = match self.model().await? {
+            Model::Local(model) => prefixed
+                .iter()
+                .map(|text| Ok(model.embed(text)?.map(|(vector, tokens)| embedded(vector, is_gibberish(text, tokens)))))
+                .collect(),
+            Model::Remote(model) => Ok(model
+                .embed(&prefixed, API_TIMES.0)
+                .await?
+                .into_iter()
+                .map(|vector| Some(embedded(vector, false)))
+                .collect()),
         };
         self.catch_up();
-        let least = |is_gibberish| {
-            (self.settings.least_cosine as f32).max(if is_gibberish { LEAST_COSINE_FOR_GIBBERISH } else { 0.0 })
-        };
-        let embedded = vectors
-            .into_iter()
-            .map(|(vector, is_gibberish)| Embedded {
-                vector: Quantised::of(&vector),
-                least_cosine: least(is_gibberish),
-            })
-            .collect();
-        let missing = rows(&self.vectors.read(), snapshot).missing;
-        (
-            embedded,
-            (missing > 0).then(|| format!("{missing} were ranked by keywords alone, as they are not embedded yet")),
-        )
+        all
+    }
+
+    /// How many of the documents that pass have no vector yet.
+    pub(crate) fn unembedded(&self, snapshot: &Snapshot, passes: &[bool]) -> usize {
+        match rows(&self.vectors.read(), snapshot) {
+            rows if rows.missing == 0 => 0,
+            rows => rows.of_document.iter().zip(passes).filter(|(row, passes)| row.is_none() && **passes).count(),
+        }
     }
 
     fn catch_up(&self) {
@@ -156,17 +145,26 @@ impl Meanings {
 
     pub(crate) fn sense<'a>(&'a self, embedded: &'a Embedded, snapshot: &Snapshot) -> Sense<'a> {
         let vectors = self.vectors.read();
-        Sense { rows: rows(&vectors, snapshot), vectors, query: &embedded.vector, least_cosine: embedded.least_cosine }
+        let Embedded { vector: query, is_gibberish } = embedded;
+        let least_cosine =
+            (self.settings.least_cosine as f32).max(if *is_gibberish { LEAST_COSINE_FOR_GIBBERISH } else { 0.0 });
+        Sense { rows: rows(&vectors, snapshot), vectors, query, least_cosine, is_gibberish: *is_gibberish }
     }
 
-    pub(crate) async fn embed_missing(self: &Arc<Self>, snapshot: &Snapshot, progress: &dyn Progress) -> Result<()> {
+    pub(crate) async fn embed_missing(
+        self: &Arc<Self>,
+        snapshot: &Snapshot,
+        group: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         if self.is_off() {
             return Ok(());
         }
-        let _one_at_a_time = self.embedding.lock().await;
+        let one_at_a_time = self.embedding.lock().await;
         if self.needs_download() {
             download::download(&self.settings.model, &self.folder, progress).await?;
         }
+        drop(one_at_a_time);
         self.catch_up();
         let (known, mut keys) = (rows(&self.vectors.read(), snapshot), HashSet::new());
         let is_missing = |document: &usize| {
@@ -175,11 +173,24 @@ impl Meanings {
                 && keys.insert(snapshot.keys[*document])
         };
         // The newest first, as someone may be waiting for those.
-        let missing: Vec<usize> = (0..snapshot.keys.len()).rev().filter(is_missing).collect();
+        let mut missing: Vec<usize> = (0..snapshot.keys.len()).rev().filter(is_missing).collect();
+        if let Some(group) = group.filter(|_| missing.len() > SMALL_BACKLOG) {
+            missing.clear();
+            unless_damaged(|| snapshot.each_with(snapshot.fields.group, group, |document| missing.push(document)))
+                .cannot("read the search index")?;
+            missing.retain(|document| snapshot.is_alive[*document]);
+        }
         for (done, batch) in (0..).step_by(DOCUMENTS_PER_BATCH).zip(missing.chunks(DOCUMENTS_PER_BATCH)) {
             progress.step(&format!("Indexing for search: {done} of {}", missing.len()));
+            let _one_at_a_time = self.embedding.lock().await;
+            let is_still_missing =
+                |document: &&usize| !self.vectors.read().rows.contains_key(&snapshot.keys[**document]);
+            let batch: Vec<usize> = batch.iter().filter(is_still_missing).copied().collect();
+            if batch.is_empty() {
+                continue;
+            }
             let (mut texts, mut counts) = (Vec::new(), Vec::new());
-            for document in batch {
+            for document in &batch {
                 let stored = unless_damaged(|| snapshot.stored(*document)).cannot("read the search index")?;
                 let passages = stored.get_all(snapshot.fields.passage).filter_map(|passage| passage.as_str());
                 let before = texts.len();
@@ -205,7 +216,7 @@ impl Meanings {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let start = |share: &[String]| {
             let (model, share) = (model.clone(), share.to_vec());
-            spawn_blocking(move || share.iter().map(|text| Ok(model.embed(text)?.0)).collect::<Result<Vec<_>>>())
+            spawn_blocking(move || share.iter().map(|text| model.embed_passage(text)).collect::<Result<Vec<_>>>())
         };
         let (shares, mut vectors): (Vec<_>, _) =
             (texts.chunks(texts.len().div_ceil(cores).max(1)).map(start).collect(), Vec::new());

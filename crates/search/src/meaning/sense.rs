@@ -17,7 +17,7 @@ pub(crate) struct Rows {
 
 pub(crate) struct Embedded {
     pub(super) vector: Quantised,
-    pub(super) least_cosine: f32,
+    pub(super) is_gibberish: bool,
 }
 
 pub(crate) struct Sense<'a> {
@@ -25,6 +25,7 @@ pub(crate) struct Sense<'a> {
     pub(super) rows: Arc<Rows>,
     pub(super) query: &'a Quantised,
     pub least_cosine: f32,
+    pub is_gibberish: bool,
 }
 
 impl Sense<'_> {

@@ -52,7 +52,7 @@ async fn search(cx: Cx, asked: Search) -> Handled<SearchAnswer> {
     let wanted = ToolQuery {
         text: Some([&query].into_iter().chain(&messages).map(String::as_str).collect::<Vec<_>>().join("\n")),
         category: asked.category.clone().filter(|category| !category.is_empty()),
-        tags: asked.tag.into_iter().collect(),
+        tags: asked.tag.into_iter().filter(|tag| !tag.is_empty()).collect(),
         health: asked.health.into_iter().collect(),
         collection: asked.collection,
         excluding: excluded.map(|id| id.to_string()).collect(),

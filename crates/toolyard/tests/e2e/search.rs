@@ -63,8 +63,16 @@ fn a_tool_is_found_by_meaning_name_typo_prefix_and_script() {
             && several[..4].iter().any(|name| name.contains("eather") || name == "getForecast"),
         "{several:?}"
     );
-    for nonsense in ["xkcdqwrtp", "asdf qwerty zxcv", "blorf zangle wibbit", "%%% ###", "flibbertigibbet snorkelwacker"]
-    {
+    assert_eq!(found(&yard, "flurb gnarp wibble qzjx mortgage"), ["calculateMortgage"]);
+    for nonsense in [
+        "xkcdqwrtp",
+        "asdf qwerty zxcv",
+        "blorf zangle wibbit",
+        "%%% ###",
+        "flibbertigibbet snorkelwacker",
+        "今天我很高兴",
+        "😀",
+    ] {
         let output = yard.run(&["search", nonsense, "--json"]);
         assert!(output.stderr.contains("toolyard sync") && output.json() == json!([]), "{nonsense}");
     }
@@ -197,4 +205,26 @@ fn the_public_sets_score_above_their_floors() {
         let scores = with_model(TestYard::new()).run(&["score-search", folder.to_str().unwrap(), "--json"]).json();
         assert!(scores["ndcgAt10"].as_f64().unwrap() >= floor, "{set}: {scores}");
     }
+}
+
+#[test]
+fn what_is_private_changes_nobody_elses_results_even_while_the_index_is_busy() {
+    let yard = TestYard::new();
+    for (name, word) in [("open", "zeppelin"), ("closed", "zeppelix")] {
+        let tool = format!("description: 'Flies a {word}.', execute: () => 1");
+        yard.run(&["add", &yard.package(json!({"name": name}), &[("fly", &tool)])]).ok();
+    }
+    yard.shell("share open").ok();
+    let server = yard.serve();
+    let bob = server.user(&yard, "bob");
+    let ids = |word: &str| {
+        column(&bob.get(&format!("/api/tools/search?q={word}&tag=")).ok()["results"]["tools"], "toolId").join(" ")
+    };
+    eventually("the index is open", || ids("zeppelin") == "open::fly");
+    assert_eq!([ids("zeppelix"), ids("zeppeliz")], ["open::fly"; 2]);
+
+    let indexing = std::fs::File::open(yard.path("home/index.lock")).unwrap();
+    indexing.lock().unwrap();
+    yard.shell("share --stop open").ok();
+    assert_eq!(ids("zeppelin"), "");
 }
