@@ -38,7 +38,8 @@ fn a_value_that_is_printed_thrown_and_returned_shows_nowhere() {
     for output in outputs {
         assert!(!output.stdout.contains("canary") && !output.stderr.contains("canary"), "{output:?}");
     }
-    for file in fs::read_dir(yard.path("home")).unwrap().map(|entry| entry.unwrap().path()) {
+    let files = ["home", "home/index"].into_iter().flat_map(|folder| fs::read_dir(yard.path(folder)).unwrap());
+    for file in files.map(|entry| entry.unwrap().path()).filter(|file| *file != yard.path("home/index")) {
         assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains("canary"), "{file:?}");
     }
 }
