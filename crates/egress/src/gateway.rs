@@ -25,6 +25,15 @@ pub struct Gateway {
     _stop: DropGuard,
 }
 
+/// Requests go out while one of these lasts.
+pub struct InCall(Arc<Shared>);
+
+impl Drop for InCall {
+    fn drop(&mut self) {
+        self.0.calls.send_modify(|calls| *calls -= 1);
+    }
+}
+
 /// What a gateway's tasks share.
 pub(crate) struct Shared {
     pub egress: Arc<Egress>,
@@ -35,7 +44,7 @@ pub(crate) struct Shared {
     /// What turns real values back into placeholders, by which secrets a host gets.
     pub restorers: Mutex<BTreeMap<Vec<bool>, Arc<Replacer>>>,
     traffic: Mutex<Traffic>,
-    is_in_call: watch::Sender<bool>,
+    calls: watch::Sender<usize>,
     connections: Arc<Semaphore>,
     stop: CancellationToken,
 }
@@ -69,7 +78,7 @@ impl Egress {
             upstreams: http::Upstreams::default(),
             restorers: Mutex::default(),
             traffic: Mutex::default(),
-            is_in_call: watch::Sender::new(false),
+            calls: watch::Sender::new(0),
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             stop: stop.clone(),
         };
@@ -132,14 +141,23 @@ impl Gateway {
         Ok(())
     }
 
-    pub fn begin_call(&self) {
-        self.shared.is_in_call.send_replace(true);
+    pub fn begin_call(&self) -> InCall {
+        self.shared.calls.send_modify(|calls| *calls += 1);
+        InCall(self.shared.clone())
+    }
+
+    pub fn is_in_call(&self) -> bool {
+        *self.shared.calls.borrow() > 0
+    }
+
+    /// It takes the placeholders out of text.
+    pub fn scrubber(&self) -> &Scrubber {
+        &self.scrubber
     }
 
     /// Adds the call's traffic to its outcome, and takes the placeholders out. `turned_away` are
     /// the addresses that the worker tried on ports where nothing listens.
     pub fn end_call(&self, outcome: &mut Outcome, turned_away: Vec<SocketAddr>) {
-        self.shared.is_in_call.send_replace(false);
         for address in turned_away {
             let host = self.shared.names.lock().hosts_at(address.ip()).remove(0);
             self.shared.refuse(&Endpoint { host, port: address.port() }, Refusal::NotGranted);
@@ -157,9 +175,14 @@ impl Shared {
 
     /// Nothing new goes out between calls, when a grant may already have been revoked.
     pub async fn during_a_call(&self) {
-        if !*self.is_in_call.borrow() {
-            let _ = self.is_in_call.subscribe().wait_for(|is_in_call| *is_in_call).await;
+        if *self.calls.borrow() == 0 {
+            let _ = self.calls.subscribe().wait_for(|calls| *calls > 0).await;
         }
+    }
+
+    pub fn last_snag_at(&self, wanted: &Endpoint) -> Option<Snag> {
+        let is_there = |snag: &&Snag| matches!(snag, Snag::Refused { endpoint, .. } | Snag::Unreachable { endpoint, .. } if endpoint == wanted);
+        self.traffic.lock().snags.iter().rfind(is_there).cloned()
     }
 
     pub fn take_traffic(&self) -> Traffic {

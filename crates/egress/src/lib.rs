@@ -21,9 +21,11 @@ use std::sync::{Arc, OnceLock};
 
 pub use address::is_public_host;
 pub use authority::Authority;
-pub use gateway::{Gateway, ProxyDoor};
+pub use fetch::read_reply;
+pub use gateway::{Gateway, InCall, ProxyDoor};
+pub use http::Body;
 use hyper_util::client::proxy::matcher::Matcher;
-pub use scrub::{Scrubber, scrub_key_patterns};
+pub use scrub::{Scrubber, Scrubbing, scrub_key_patterns};
 pub use settings::NetworkSettings;
 
 /// What all gateways share. Each part is set up when it is first needed.

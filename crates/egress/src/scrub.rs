@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
-use toolyard_types::{Json, Outcome};
+use toolyard_types::{Error, Fields, Json, Listener, Original, Outcome, Result, Wishes};
 
 use crate::replace::Replacer;
 
@@ -36,18 +36,51 @@ impl Scrubber {
         self.text(&mut outcome.log);
         match &mut outcome.result {
             Ok(value) => self.value(value),
-            Err(error) => [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()]
-                .into_iter()
-                .flatten()
-                .for_each(|text| self.text(text)),
+            Err(error) => self.error(error),
         }
     }
 
-    fn value(&self, value: &mut Json) {
+    pub fn error(&self, error: &mut Error) {
+        let texts = [Some(&mut error.message), error.detail.as_mut(), error.hint.as_mut()];
+        texts.into_iter().flatten().for_each(|text| self.text(text));
+        if let Some(Original::Result(json) | Original::Error(json)) = error.original.as_deref_mut() {
+            self.value(json);
+        }
+    }
+
+    pub fn value(&self, value: &mut Json) {
+        if self.0.is_empty() {
+            return;
+        }
         value.change_strings(|text| match self.0.replace(text.as_bytes()) {
             Cow::Owned(scrubbed) => Some(String::from_utf8_lossy(&scrubbed).into_owned()),
             Cow::Borrowed(_) => None,
         });
+    }
+}
+
+/// Scrubs all that a running call says to its caller.
+pub struct Scrubbing<'a>(pub Option<&'a Scrubber>, pub &'a dyn Listener);
+
+impl Scrubbing<'_> {
+    fn scrubbed(&self, mut fields: Fields) -> Fields {
+        self.0.iter().for_each(|scrubber| fields.values_mut().for_each(|value| scrubber.value(value)));
+        fields
+    }
+}
+
+#[async_trait::async_trait]
+impl Listener for Scrubbing<'_> {
+    fn notify(&self, method: &str, params: Fields) {
+        self.1.notify(method, self.scrubbed(params));
+    }
+
+    async fn ask(&self, questions: Fields) -> Result<Fields> {
+        self.1.ask(self.scrubbed(questions)).await
+    }
+
+    fn wishes(&self) -> Wishes {
+        self.1.wishes()
     }
 }
 

@@ -206,9 +206,9 @@ function assemble({ chunk, sloppy }, { root }) {
 }
 
 /** @param {import("./protocol").BundleRequest} request */
-async function bundle({ root, name, build, bundler }) {
+async function bundle({ root, name, build, bundler, command }) {
   const folder = realpathSync(`${root}/node_modules/${name}`);
-  const files = entriesOf(folder).map((entry) => entry.file);
+  const files = command ? [command] : entriesOf(folder).map((entry) => entry.file);
   const source = { root: realpathSync(root), folder, files };
   /** @param {string} specifier */
   const load = (specifier) =>

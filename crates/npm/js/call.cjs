@@ -8,6 +8,8 @@ const { openPackage, openedPackage } = require("./load.cjs");
 /** @typedef {import("./protocol").Validator} Validator */
 /** @typedef {{tool: Foreign, validate: Validator | null}} Runnable */
 
+/** @typedef {(value: unknown) => Promise<void> | undefined} OnYield */
+
 /** Anything thrown, with the kind that the host should report it as. */
 class Failure {
   /**
@@ -144,25 +146,34 @@ function isStream(result) {
   );
 }
 
-/** @param {Foreign} stream @returns {Promise<unknown>} what it returns, or else yields last */
-async function lastValue(stream) {
+/**
+ * @param {Foreign} stream
+ * @param {OnYield} [onYield]
+ * @returns {Promise<unknown>} what it returns, or else yields last
+ */
+async function lastValue(stream, onYield) {
   const iterator = stream[Symbol.asyncIterator]?.() ?? stream;
   let last;
   for (;;) {
     const { done, value } = await iterator.next();
     if (done) return value === undefined ? last : value;
     last = value;
+    await onYield?.(value);
   }
 }
 
-/** @param {Runnable} runnable @param {unknown} input */
-async function run({ tool, validate }, input) {
+/** @param {Runnable} runnable @param {unknown} input @param {OnYield} [onYield] */
+async function run({ tool, validate }, input, onYield) {
   const result = await tool.execute(validate ? await validate(input) : input, callOptions());
-  return isStream(result) ? lastValue(result) : result;
+  return isStream(result) ? lastValue(result, onYield) : result;
 }
 
-/** @param {import("./protocol").CallRequest} request @returns {Promise<string>} */
-async function call({ load, locator, input, maxOutputBytes }) {
+/**
+ * @param {import("./protocol").CallRequest} request
+ * @param {OnYield} [onYield]
+ * @returns {Promise<string>}
+ */
+async function call({ load, locator, input, maxOutputBytes }, onYield) {
   if (load) {
     openPackage(load);
     runnables.clear();
@@ -173,7 +184,7 @@ async function call({ load, locator, input, maxOutputBytes }) {
     runnable = await reach(locator);
     runnables.set(key, runnable);
   }
-  const result = await run(runnable, input);
+  const result = await run(runnable, input, onYield);
   try {
     return encode(result, maxOutputBytes);
   } catch (error) {

@@ -16,6 +16,8 @@ let partial = [];
 let socket;
 /** @type {((line: string) => void) | undefined} */
 let onLine;
+/** @type {NodeJS.Timeout | undefined} */
+let watchTimer;
 
 /**
  * The host waits for each reply, so a newline can only be the last byte of a read.
@@ -70,7 +72,7 @@ function listen(handler) {
     openSocket();
     return;
   }
-  setTimeout(openSocket, WATCH_AFTER_MS);
+  watchTimer = setTimeout(openSocket, WATCH_AFTER_MS);
   handler(line);
 }
 
@@ -79,7 +81,7 @@ function send(line) {
   const text = `${line}\n`;
   let written = 0;
   try {
-    written = writeSync(DESCRIPTOR, text);
+    if (!socket?.writableLength) written = writeSync(DESCRIPTOR, text);
   } catch (error) {
     if (!wouldBlock(error)) leave();
   }
@@ -87,4 +89,22 @@ function send(line) {
   else if (onLine) openSocket();
 }
 
-module.exports = { listen, send };
+/** @returns {Promise<void> | undefined} a wait for what `send` could not write at once */
+function drained() {
+  if (!socket?.writableLength) return undefined;
+  return new Promise((resolve) => socket?.write("", () => resolve()));
+}
+
+/**
+ * Answers the first request, waits for the host's blank line, and gives the channel up.
+ * @param {string} line
+ */
+function handOver(line) {
+  clearTimeout(watchTimer);
+  writeSync(DESCRIPTOR, `${line}\n`);
+  const stream = require("node:net").Socket;
+  if (readSync(DESCRIPTOR, buffer, 0, 1, null) === 0) leave();
+  return Object.assign(new stream({ fd: DESCRIPTOR, allowHalfOpen: true }), { fd: DESCRIPTOR });
+}
+
+module.exports = { drained, handOver, listen, send };

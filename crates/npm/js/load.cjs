@@ -111,6 +111,8 @@ class Package {
   #attempt = 0;
   /** Measured by the rehearsal, and kept as the last byte of the code cache. */
   isRegexpHeavy = false;
+  /** Where a server's own files are to it. @type {{original: string, copy: string} | undefined} */
+  moved;
 
   /** @param {Installed} installed */
   constructor(installed) {
@@ -151,6 +153,13 @@ class Package {
     return Buffer.concat([this.#script.createCachedData(), Buffer.of(Number(this.isRegexpHeavy))]);
   }
 
+  /** @param {string} file */
+  #located(file) {
+    const { moved } = this;
+    if (!moved || !file.startsWith(`${moved.original}/`)) return file;
+    return moved.copy + file.slice(moved.original.length);
+  }
+
   /** @param {string} filename */
   async #evaluate(filename) {
     const { root, codeCache } = this.installed;
@@ -167,7 +176,7 @@ class Package {
       entries: {},
       commonJs,
       /** @param {string} path relative to the root, which may have moved since the build */
-      place: (path) => (places[path] ??= new Place(`${root}/${path}`)),
+      place: (path) => (places[path] ??= new Place(this.#located(`${root}/${path}`))),
     };
     const run = this.#script.runInThisContext({ displayErrors: false });
     const load =

@@ -1,4 +1,5 @@
-// What the host and the worker say to each other: one line of JSON each way, on descriptor 3.
+// What the host and the worker say to each other: lines of JSON on descriptor 3. A request has
+// one answer, `{ok}` or `{error}`, which a call may lead with any number of `{yield}`.
 
 /** A value made by a package. Nothing is known of it until it has been looked at. */
 // biome-ignore lint/suspicious/noExplicitAny: packages export anything at all
@@ -21,6 +22,7 @@ export interface BundleRequest extends Installed {
   op: "bundle";
   build: string;
   bundler: string;
+  command: string | null;
 }
 
 export interface DescribeRequest extends Installed {
@@ -36,8 +38,29 @@ export interface CallRequest {
   load?: Installed;
 }
 
+/** A package's command. `file` is relative to the package's folder. */
+export interface Serving {
+  load: Installed;
+  file: string;
+  args: string[];
+  folder: string | null;
+}
+
+export interface ScriptRequest {
+  op: "script";
+  code: string;
+  maxOutputBytes: number;
+}
+
 export type Request =
-  BundleRequest | DescribeRequest | CallRequest | { op: "rehearse" } | { op: "codeCache" };
+  | BundleRequest
+  | DescribeRequest
+  | CallRequest
+  | ScriptRequest
+  | ({ op: "serve" } & Serving)
+  | ({ op: "tryServer" } & Serving)
+  | { op: "rehearse" }
+  | { op: "codeCache" };
 
 /** How to call a factory. `key` names the variable that holds its key. */
 export interface FactoryStep {

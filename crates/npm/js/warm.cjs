@@ -6,7 +6,8 @@ const { worker } = require("./load.cjs");
 const { COMMON_BUILTINS } = require("./quick-regexps.cjs");
 
 async function warm() {
-  for (const name of [...COMMON_BUILTINS, "v8"]) require(`node:${name}`);
+  for (const name of [...COMMON_BUILTINS, "net", "v8"]) require(`node:${name}`);
+  require("./serve.cjs");
   // Node sets these up on first use.
   void [process.stdout, process.stderr, new AbortController().signal, performance.now()];
   new TextDecoder().decode(new TextEncoder().encode("warm"));

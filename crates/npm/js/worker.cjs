@@ -8,6 +8,8 @@ const { openedPackage } = require("./load.cjs");
 
 /** @typedef {import("./protocol").Request} Request */
 
+const MAX_YIELD = 64 * 1024;
+
 /** The request that still awaits its reply. @type {Request | null} */
 let pending = null;
 
@@ -19,13 +21,15 @@ let pending = null;
 async function perform(request) {
   switch (request.op) {
     case "call":
-      return call(request);
+      return call(request, sendYield);
     case "bundle":
       return encode(await require("./bundle.cjs").bundle(request));
     case "describe":
       return encode(await require("./describe.cjs").describe(request));
     case "rehearse":
       return encode(await require("./rehearse.cjs").rehearse());
+    case "tryServer":
+      return encode(await require("./try-server.cjs").tryServer(request));
     case "codeCache":
       return encode(openedPackage().codeCache().toString("base64"));
     default:
@@ -47,10 +51,28 @@ function refuse(request, error) {
   reply(request, encode({ error: require("./report.cjs").report(failure) }));
 }
 
+/** @param {unknown} value @returns {Promise<void> | undefined} a wait, if the host is behind */
+function sendYield(value) {
+  if (!pending) return undefined;
+  const text = typeof value === "string" ? value : encode(value);
+  // Cutting could split a key, which would then not be scrubbed.
+  channel.send(encode({ yield: text.length > MAX_YIELD ? `[${text.length} characters]` : text }));
+  return channel.drained();
+}
+
+/** From here on this is an ordinary Node process. @param {Request} request */
+function handOver(request) {
+  process.off("uncaughtException", onStrayError).off("unhandledRejection", onStrayError);
+  const socket = channel.handOver('{"ok":"yours"}');
+  if (request.op === "script") require("./script.cjs").runScript(request, socket);
+  else if (request.op === "serve") require("./serve.cjs").serve(request, socket, socket);
+}
+
 /** @param {string} line */
 function handle(line) {
   /** @type {Request} */
   const request = JSON.parse(line);
+  if (request.op === "serve" || request.op === "script") return handOver(request);
   pending = request;
   perform(request).then(
     // Node reports a dropped rejection only once the microtasks have run; wait for that.
@@ -61,7 +83,7 @@ function handle(line) {
 
 /** @param {unknown} error */
 function onStrayError(error) {
-  if (pending?.op === "call") refuse(pending, new Failure("tool", error, true));
+  if (pending?.op === "call" || pending?.op === "tryServer") refuse(pending, new Failure("tool", error, true));
   else console.error(`Uncaught: ${require("./report.cjs").messageOf(error)}`);
 }
 

@@ -20,7 +20,7 @@ use crate::worker::Worker;
 use crate::worker::protocol::Request;
 
 const RECORD_FILE: &str = "toolyard-build.json";
-const CODE_CACHE_FILE: &str = "toolyard-code-cache";
+pub(crate) const CODE_CACHE_FILE: &str = "toolyard-code-cache";
 /// The worker bounds a rehearsal itself, unless a tool spins in a timer.
 const REHEARSAL_TIME: Duration = Duration::from_secs(8);
 const BUNDLER_MEMORY: ByteSize = ByteSize::gib(4);
@@ -68,7 +68,7 @@ impl Build {
 }
 
 #[derive(Deserialize)]
-struct Bundled {
+pub(crate) struct Bundled {
     /// The package cannot run unbundled.
     needed: bool,
 }
@@ -101,7 +101,7 @@ struct Trial {
     code_cache: Option<Vec<u8>>,
 }
 
-struct Builder<'a> {
+pub(crate) struct Builder<'a> {
     machine: &'a Machine,
     limits: Limits,
     name: &'a str,
@@ -117,13 +117,7 @@ impl Npm {
         if !folder.is_dir() {
             let (root, bundler) = (self.cache.package(version), self.bundler(progress).await?);
             progress.step(&format!("Bundling {name}"));
-            let builder = Builder {
-                machine: &machine,
-                limits: build_limits(&self.config.limits),
-                name,
-                root: &root,
-                bundler: &bundler,
-            };
+            let builder = Builder::new(&machine, &self.config.limits, name, &root, &bundler);
             let output = self.cache.stage()?;
             let (mut build, code_cache) = builder.build(output.path()).await?;
             let stage = if build.unbundled_because.is_some() { self.cache.stage()? } else { output };
@@ -150,10 +144,14 @@ fn build_limits(for_calls: &Limits) -> Limits {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(machine: &'a Machine, for_calls: &Limits, name: &'a str, root: &'a Path, bundler: &'a Path) -> Self {
+        Self { machine, limits: build_limits(for_calls), name, root, bundler }
+    }
+
     async fn build(&self, output: &Path) -> Result<(Build, Option<Vec<u8>>)> {
         let try_bundle = async {
-            let is_needed = self.bundle(output).await?.needed;
+            let is_needed = self.bundle(output, None).await?.needed;
             Ok::<_, Error>((is_needed, self.try_out(Some(output)).await))
         };
         let (mut trial, unbundled_because) = match tokio::join!(try_bundle, self.try_out(None)) {
@@ -169,10 +167,11 @@ impl Builder<'_> {
         Ok((self.summarise(trial, unbundled_because)?, code_cache))
     }
 
-    async fn bundle(&self, output: &Path) -> Result<Bundled> {
+    pub async fn bundle(&self, output: &Path, command: Option<&str>) -> Result<Bundled> {
         let limits = Limits { memory: BUNDLER_MEMORY, processes: BUNDLER_THREADS, ..self.limits };
-        let mut worker = self.worker(&limits, Some(Shown::writable(output))).await?;
-        let request = Request::Bundle { root: self.root, name: self.name, build: output, bundler: self.bundler };
+        let mut worker = self.worker_within(&limits, Some(Shown::writable(output))).await?;
+        let request =
+            Request::Bundle { root: self.root, name: self.name, build: output, bundler: self.bundler, command };
         let bundled = worker.ask(&request, 2 * self.limits.time).await;
         bundled.map_err(|error| self.failure("bundle", error, &mut worker))
     }
@@ -192,7 +191,7 @@ impl Builder<'_> {
     }
 
     async fn describe(&self, bundle: Option<&Path>) -> Result<(Worker, Description)> {
-        let mut worker = self.worker(&self.limits, bundle.map(Shown::public)).await?;
+        let mut worker = self.worker(bundle.map(Shown::public)).await?;
         let request = Request::Describe { root: self.root, name: self.name, build: bundle, bundler: self.bundler };
         match worker.ask(&request, self.limits.time).await {
             Ok(description) => Ok((worker, description)),
@@ -200,7 +199,11 @@ impl Builder<'_> {
         }
     }
 
-    async fn worker(&self, limits: &Limits, output: Option<Shown>) -> Result<Worker> {
+    pub async fn worker(&self, bundle: Option<Shown>) -> Result<Worker> {
+        self.worker_within(&self.limits, bundle).await
+    }
+
+    async fn worker_within(&self, limits: &Limits, output: Option<Shown>) -> Result<Worker> {
         let paths = [self.root, self.bundler].map(Shown::public).into_iter().chain(output).collect();
         Worker::start_offline(self.machine, limits, paths).await
     }

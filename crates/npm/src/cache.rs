@@ -120,7 +120,7 @@ pub(crate) struct Hold {
 }
 
 /// A folder for work in hand. It goes on drop, or, after a crash, when the next stage is made.
-pub(crate) struct Stage {
+pub struct Stage {
     folder: TempDir,
     _lock: File,
 }

@@ -2,6 +2,8 @@
 
 mod build;
 mod cache;
+mod confined;
+mod hosting;
 mod hosts;
 mod install;
 mod machine;
@@ -11,6 +13,7 @@ mod pool;
 mod review;
 mod scaffold;
 mod self_test;
+mod server;
 mod settings;
 mod source;
 mod worker;
@@ -19,8 +22,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use build::{Build, Problem, is_usable_name};
+pub use cache::Stage;
+pub use confined::Confined;
+pub use hosting::{Executable, Started, Surroundings};
 pub use hosts::MentionedHosts;
-pub use install::{Installed, LocalPackage, Locked, NpmRegistry, Recipe, Request, check_name};
+pub use install::{Installed, LocalPackage, Locked, NpmRegistry, Recipe, Request, Unbuilt, check_name};
 pub use machine::Checkup;
 pub use manifest::{FieldFault, check_field, is_rich};
 pub use review::{Finding, Severity};
@@ -87,6 +93,11 @@ impl Npm {
     /// Fills the pool of spares, and keeps it full from now on. For processes that serve many calls.
     pub async fn keep_spares(&self, progress: &dyn Progress) -> Result<()> {
         self.pool.keep_spares(&self.machine(progress).await?).await
+    }
+
+    /// Waits until the caller may have one more process of that name.
+    pub async fn turn_for(&self, caller: &str, name: &str) -> impl Send + use<> {
+        self.pool.turn(&pool::Tenant { version: ContentHash::of(name), caller: caller.into() }, name).await
     }
 
     /// How many workers wait for a call.

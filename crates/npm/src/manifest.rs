@@ -60,6 +60,7 @@ pub(crate) fn declared(manifest: &Value, tool: &Tool, sample: Value) -> Declared
         sections: SECTIONS.iter().filter(|key| !entry[**key].is_null()).map(|key| (*key).to_owned()).collect(),
         health_check: HealthCheck::deserialize(&entry["healthCheck"]).unwrap_or(unreadable),
         sample,
+        operation: Value::Null,
     }
 }
 

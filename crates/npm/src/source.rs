@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use toolyard_sandbox::Shown;
-use toolyard_types::{Call, ContentHash, ErrorKind, Outcome, Progress, Result, Source, text};
+use toolyard_types::{Call, ContentHash, ErrorKind, Outcome, Progress, Result, Source};
 
 use crate::build::Build;
 use crate::cache::Hold;
+use crate::hosting::granted_folders;
 use crate::pool::Tenant;
 use crate::worker::Worker;
 use crate::worker::protocol::{Load, Request};
@@ -74,7 +75,7 @@ impl Source for NpmSource {
             env: declared_defaults(&build).chain(worker.granted_env()).collect(),
         });
         let request = Request::Call { locator, input: call.input, max_output_bytes: limits.output.as_u64(), load };
-        let outcome = worker.call(&request).await;
+        let outcome = worker.call(&request, call.listener).await;
         pool.put_back(tenant, call.access, worker);
         outcome
     }
@@ -89,16 +90,7 @@ impl NpmSource {
         let (build, hold) = self.present_build(call.progress).await?;
         let mut paths = vec![Shown::public(self.npm.cache.package(&self.version))];
         paths.extend(build.bundle().map(Shown::public));
-        for (path, &writable) in &call.access.grants.folders {
-            // A tool that can write its parent could have put a link in its place.
-            if path.canonicalize().ok().as_ref() != Some(path) {
-                let error = ErrorKind::NeedsConfig
-                    .error(format!("the granted folder {} is gone, or is now a link", path.display()));
-                let (name, path) = (text::shell_word(&self.name), text::shell_word(&path.to_string_lossy()));
-                return Err(error.hint(format!("put it back, or run: toolyard revoke {name} --dir {path}")));
-            }
-            paths.push(Shown { path: path.clone(), writable, private: true });
-        }
+        paths.extend(granted_folders(&self.name, &call.access.grants)?);
         let machine = self.npm.machine(call.progress).await?;
         let mut worker = self.npm.pool.take_fresh(&machine, paths, call.access).await?;
         worker.loaded = Some((build.clone(), hold));
@@ -108,11 +100,7 @@ impl NpmSource {
     /// The build, made again from the recipe if the cache was emptied or Node has changed.
     async fn present_build(&self, progress: &dyn Progress) -> Result<(Arc<Build>, Option<Hold>)> {
         let _restoring = self.restoring.lock().await;
-        let mut hold = self.npm.cache.hold(&self.version);
-        if hold.is_none() {
-            self.npm.restore(&self.name, &self.version, self.recipes.recipe().await?, progress).await?;
-            hold = self.npm.cache.hold(&self.version);
-        }
+        let hold = self.npm.held(&self.name, &self.version, &*self.recipes, progress).await?;
         if let Some(build) = self.build.lock().clone().filter(|build| build.is_present()) {
             return Ok((build, hold));
         }

@@ -59,6 +59,8 @@ pub(crate) struct Viewer {
     pub managed: Vec<String>,
     /// By source id: the version that the user's own grants are for, and the variables that they provide.
     pub granted: HashMap<String, (String, BTreeSet<String>)>,
+    /// The user's own, and the home's.
+    pub rules: crate::rules::Rules,
     /// The sources and starters whose names mean something else to this user.
     pub shadowed: OnceCell<Vec<String>>,
 }
@@ -98,6 +100,7 @@ impl Registry {
             owners: with_teams(false),
             managed: with_teams(true),
             granted: granted.collect(),
+            rules: self.rules_of(&[user]).await?,
             shadowed: OnceCell::new(),
         };
         Ok(self.viewers.put(change_count, user.clone(), Arc::new(viewer)))

@@ -6,6 +6,7 @@ mod call;
 mod caller;
 pub mod catalogue;
 pub mod collections;
+mod download;
 mod fresh;
 pub mod grants;
 pub mod health;
@@ -14,20 +15,24 @@ mod install;
 pub mod jobs;
 pub mod records;
 mod resolve;
+pub mod rules;
 pub mod secrets;
+pub mod servers;
 mod settings;
 
 use std::sync::Arc;
 
-pub use call::{CallRequest, Reply};
+pub use call::{CallRequest, Reply, take_media};
 pub use caller::Caller;
 use fresh::Fresh;
 pub use home::Home;
-pub use install::{Published, RemoteSpec};
+pub use install::{Added, Addition, AdditionKind, Published, RemoteSpec, source_name};
 pub use settings::{RateSettings, ServerSettings, Settings};
 use tokio::sync::Notify;
 use toolyard_egress::{Authority, Egress};
+use toolyard_mcp::client::Servers;
 use toolyard_npm::Npm;
+pub use toolyard_openapi::MAX_DOCUMENT_BYTES;
 use toolyard_store::Store;
 use toolyard_types::{ContentHash, Result};
 
@@ -38,6 +43,8 @@ pub struct Registry {
     npm: Arc<Npm>,
     /// For the requests that Toolyard makes itself.
     egress: Arc<Egress>,
+    servers: Arc<Servers>,
+    shelves: Fresh<catalogue::ShelfKey, Arc<catalogue::Shelf>>,
     callers: Fresh<ContentHash, Arc<Caller>>,
     viewers: Fresh<String, Arc<caller::Viewer>>,
     resolved: Fresh<resolve::Key, Arc<resolve::Resolved>>,
@@ -50,10 +57,13 @@ impl Registry {
     /// `npm` is made apart, so that a worker can boot while the database opens.
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
+        let egress = Egress::new(home.network(), Authority::default());
         Ok(Self {
             settings: home.settings.clone(),
             key_place: home.key_place.clone(),
-            egress: Egress::new(home.network(), Authority::default()),
+            servers: Servers::new(npm.clone(), egress.clone(), home.folder.join("servers"), home.settings.mcp.clone()),
+            egress,
+            shelves: Fresh::default(),
             callers: Fresh::default(),
             viewers: Fresh::default(),
             resolved: Fresh::default(),
@@ -77,8 +87,9 @@ impl Registry {
         &self.npm
     }
 
-    /// Writes the run records that are still waiting.
+    /// Stops the MCP servers, and writes the run records that are still waiting.
     pub async fn close(&self) -> Result<()> {
+        self.servers.close().await;
         self.recorder.flush().await?;
         self.store.tidy().await;
         Ok(())

@@ -15,6 +15,7 @@ use url::Url;
 pub struct Settings {
     pub limits: Limits,
     pub mail: MailSettings,
+    pub mcp: toolyard_mcp::McpSettings,
     pub network: toolyard_egress::NetworkSettings,
     pub node: NodeSettings,
     pub pool: PoolSettings,

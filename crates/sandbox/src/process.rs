@@ -126,6 +126,12 @@ impl Process {
         }
     }
 
+    /// As dropping it does, but returns only once nothing of it is left.
+    pub async fn kill(&mut self) -> Result<Exit> {
+        let _ = self.control.shutdown().await;
+        self.wait().await
+    }
+
     async fn report(&mut self) -> Result<Option<Exit>> {
         let line: Vec<u8> = loop {
             if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {

@@ -1,9 +1,12 @@
 //! What a confined process is given.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+/// Whom root's programs run as.
+pub(crate) const NOBODY: u32 = 65534;
 
 /// A way to confine a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +65,7 @@ impl Method {
 pub struct Spec {
     pub program: PathBuf,
     pub args: Vec<String>,
-    /// The whole environment, but for `HOME`, `TMPDIR` and `XDG_RUNTIME_DIR`, which name the scratch folder.
+    /// The whole environment, with `HOME`, `TMPDIR` and `XDG_RUNTIME_DIR` naming the scratch folder unless it has them.
     pub env: BTreeMap<String, String>,
     /// What it sees besides the system's programs and libraries, each at its own path.
     pub paths: Vec<Shown>,
@@ -76,20 +79,36 @@ pub struct Shown {
     pub writable: bool,
     /// File modes may keep other users out of it, and root's workers run as another user.
     pub private: bool,
+    /// With namespaces, where it appears if that is not its own path.
+    pub at: Option<PathBuf>,
 }
 
 impl Shown {
     /// A path that every user may read, such as an installed package.
     pub fn public(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: false, private: false }
+        Self { path: path.into(), writable: false, private: false, at: None }
     }
 
     pub fn readable(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: false, private: true }
+        Self { path: path.into(), writable: false, private: true, at: None }
     }
 
     pub fn writable(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: true, private: true }
+        Self { path: path.into(), writable: true, private: true, at: None }
+    }
+
+    /// Makes a folder that belongs to the user whom programs run as.
+    pub fn handed_over(path: &Path, at: Option<PathBuf>) -> std::io::Result<Self> {
+        std::fs::create_dir_all(path)?;
+        if rustix::process::geteuid().is_root() {
+            // This fails for a user who is root only in name, and whose programs need no change.
+            let _ = std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY));
+        }
+        Ok(Self { path: path.into(), writable: true, private: false, at })
+    }
+
+    pub fn place(&self) -> &Path {
+        self.at.as_deref().unwrap_or(&self.path)
     }
 }
 

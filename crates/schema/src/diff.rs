@@ -1,6 +1,6 @@
 //! What changed between two versions of a source's tools, and which changes can break a caller.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,39 @@ pub fn diff(old: &[Tool], new: &[Tool]) -> Vec<Change> {
     }
     let added = new.iter().filter(|tool| old.iter().all(|known| !tool.answers_to(&known.name)));
     changes.extend(added.map(|tool| Change { tool: tool.name.clone(), what: "is new".into(), is_breaking: false }));
+    changes
+}
+
+/// Every difference, in full. Text anywhere in a definition reaches a model, so none is passed over.
+pub fn exact_diff(old: &[Tool], new: &[Tool]) -> Vec<Change> {
+    fn walk(path: &str, old: &Value, new: &Value, note: &mut dyn FnMut(String)) {
+        match (old, new) {
+            _ if old == new => {}
+            (Value::Object(before), Value::Object(after)) => {
+                for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
+                    let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+                    match (before.get(key), after.get(key)) {
+                        (Some(old), Some(new)) => walk(&path, old, new, note),
+                        (None, new) => note(format!("{path} is new: {}", new.unwrap_or_default())),
+                        (_, None) => note(format!("{path} was removed")),
+                    }
+                }
+            }
+            _ => note(format!("{path} was {old}, and is {new}")),
+        }
+    }
+    let by_name = |tools: &[Tool]| {
+        tools.iter().map(|tool| (tool.name.clone(), serde_json::json!(tool))).collect::<BTreeMap<_, _>>()
+    };
+    let (old, new, mut changes) = (by_name(old), by_name(new), Vec::new());
+    for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
+        let mut note = |what| changes.push(Change { tool: name.clone(), what, is_breaking: !new.contains_key(name) });
+        match (old.get(name), new.get(name)) {
+            (Some(old), Some(new)) => walk("", old, new, &mut note),
+            (None, new) => note(format!("is new: {}", new.unwrap_or_default())),
+            (_, None) => note("was removed".into()),
+        }
+    }
     changes
 }
 

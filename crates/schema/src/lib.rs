@@ -1,9 +1,14 @@
-//! Validates a tool's input against its JSON Schema, and compares two versions of tools.
+//! Validates a tool's input against its JSON Schema, adapts names and schemas to model providers,
+//! and compares two versions of tools.
 
 mod defaults;
+mod dialect;
 mod diff;
+mod names;
 
-pub use diff::{Change, diff};
+pub use dialect::Dialect;
+pub use diff::{Change, diff, exact_diff};
+pub use names::portable_name;
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Result, text};
 
@@ -32,6 +37,10 @@ impl InputSchema {
     /// which `scrub` sees whole first.
     pub fn accept(&self, input: &mut Value, scrub: &dyn Fn(&mut String)) -> Result<()> {
         defaults::fill(&self.schema, input);
+        self.check(input, scrub)
+    }
+
+    pub fn check(&self, input: &Value, scrub: &dyn Fn(&mut String)) -> Result<()> {
         if self.validator.is_valid(input) {
             return Ok(());
         }

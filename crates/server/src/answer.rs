@@ -136,7 +136,7 @@ pub(crate) struct CodedError {
 }
 
 /// The codes are TPMJS's, where it has one.
-fn status_and_code(kind: ErrorKind) -> (u16, &'static str) {
+pub(crate) fn status_and_code(kind: ErrorKind) -> (u16, &'static str) {
     match kind {
         ErrorKind::Usage => (400, "INVALID_REQUEST"),
         ErrorKind::InvalidInput => (400, "INVALID_PARAMS"),

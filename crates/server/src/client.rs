@@ -40,7 +40,7 @@ pub fn no_query() -> serde_json::Value {
 
 impl Api {
     pub fn local(registry: Arc<Registry>, progress: Arc<dyn Progress>) -> Self {
-        Self::Local { router: crate::router(registry), progress }
+        Self::Local { router: crate::router(registry, Default::default()), progress }
     }
 
     pub fn remote(url: &str, key: Option<Secret>) -> Result<Self> {
@@ -149,6 +149,12 @@ impl Api {
         self.exchange(method, path, serde_json::to_vec(&input).cannot("write the request")?.into()).await
     }
 
+    pub(crate) fn request(&self, method: Method, target: &str) -> Result<reqwest::RequestBuilder> {
+        let Self::Remote { client, url, key } = self else { return Err(ErrorKind::Usage.error("that needs a server")) };
+        let request = client.request(method, format!("{url}{target}")).header(header::CONTENT_TYPE, "application/json");
+        Ok(key.iter().fold(request, |request, key| request.bearer_auth(key.expose())))
+    }
+
     async fn exchange<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -168,12 +174,8 @@ impl Api {
                     axum::body::to_bytes(response.into_body(), usize::MAX).await.cannot("read the answer")?,
                 )
             }
-            Self::Remote { client, url, key } => {
-                let request = client
-                    .request(method, format!("{url}{target}"))
-                    .header(header::CONTENT_TYPE, "application/json")
-                    .body(body);
-                let request = key.iter().fold(request, |request, key| request.bearer_auth(key.expose()));
+            Self::Remote { url, .. } => {
+                let request = self.request(method, target)?.body(body);
                 let unreachable = |error: Error| {
                     Error { kind: ErrorKind::Unreachable, ..error }
                         .hint("check that the server is up, and TOOLYARD_URL")

@@ -41,6 +41,41 @@ impl Server {
         key_in_path: Option<&str>,
         is_for_any_site: bool,
     ) -> Result<Arc<Caller>> {
+        let caller = self.identify(head, access, key_in_path, is_for_any_site).await?;
+        match caller.terms.consent {
+            Some(_) if access != Access::Anyone => Err(ErrorKind::Unauthenticated.error("that token is only for MCP")),
+            _ => Ok(caller),
+        }
+    }
+
+    /// A token from OAuth is for the one endpoint that its user saw.
+    pub(crate) async fn admit_to_mcp(&self, head: &Parts, may_be_public: bool) -> Result<Arc<Caller>> {
+        let is_public = may_be_public
+            && self.registry.settings().server.public_listing
+            && !head.headers.contains_key(header::AUTHORIZATION);
+        let caller =
+            self.identify(head, if is_public { Access::Reader } else { Access::SignedIn }, None, false).await?;
+        match &caller.terms.consent {
+            Some(consent) if consent.audience != "/" && consent.audience != head.uri.path().trim_end_matches('/') => {
+                Err(ErrorKind::Unauthenticated.error("that token is for another endpoint"))
+            }
+            _ => Ok(caller),
+        }
+    }
+
+    /// Guesses from many addresses still meet one limit.
+    pub(crate) fn count_attempt(&self, account: &str) -> Result<()> {
+        let account = Subject::SignInTo(text::head(account.trim(), 300).to_lowercase());
+        self.rates.spend(account, self.registry.settings().server.rate.sign_in)
+    }
+
+    async fn identify(
+        &self,
+        head: &Parts,
+        access: Access,
+        key_in_path: Option<&str>,
+        is_for_any_site: bool,
+    ) -> Result<Arc<Caller>> {
         let settings = &self.registry.settings().server;
         check_site(head, settings, is_for_any_site)?;
         let address = network_of(address_of(head, settings));

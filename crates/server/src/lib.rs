@@ -1,12 +1,14 @@
-//! The HTTP API: TPMJS's routes where it has them, and others in the same style.
+//! The HTTP API, with TPMJS's routes where it has them; the MCP endpoints; and OAuth for those.
 //!
-//! Each route is declared once, with who may call it. The guard, the OpenAPI document and the
+//! Each REST route is declared once, with who may call it. The guard, the OpenAPI document and the
 //! command line's client all work from that table.
 
 mod answer;
 mod client;
 mod gate;
 mod listen;
+mod mcp;
+mod oauth;
 mod openapi;
 mod rate;
 mod request;
@@ -18,14 +20,23 @@ use std::sync::Arc;
 
 pub use client::{Api, no_query};
 pub use listen::serve;
+pub use mcp::{bridge, serve_stdio};
 pub use routes::{CreatedKey, Executed, Pinned};
+use tokio_util::sync::CancellationToken;
 use toolyard_registry::Registry;
 
 struct Server {
     registry: Arc<Registry>,
     rates: rate::Rates,
+    service: toolyard_mcp::serve::Service,
+    sessions: mcp::Sessions,
+    logins: routes::Logins,
+    /// Ends the streams that would never end by themselves.
+    stopping: CancellationToken,
 }
 
-fn router(registry: Arc<Registry>) -> axum::Router {
-    routes::table().into_router(Arc::new(Server { registry, rates: rate::Rates::default() }))
+fn router(registry: Arc<Registry>, stopping: CancellationToken) -> axum::Router {
+    let (rates, service, sessions, logins) = Default::default();
+    let server = Arc::new(Server { registry, rates, service, sessions, logins, stopping });
+    oauth::add_to(mcp::add_to(routes::table().into_router(server.clone()), &server), &server)
 }

@@ -8,6 +8,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 use toolyard_registry::Registry;
 use tower_service::Service;
 
@@ -19,7 +20,9 @@ const MAX_HEAD_BYTES: usize = 128 * 1024;
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 
 pub async fn serve(registry: Arc<Registry>, listener: TcpListener, stop: impl Future<Output = ()>) {
-    let (router, draining, mut stop) = (crate::router(registry), GracefulShutdown::new(), std::pin::pin!(stop));
+    let stopping = CancellationToken::new();
+    let (router, draining, mut stop) =
+        (crate::router(registry, stopping.clone()), GracefulShutdown::new(), std::pin::pin!(stop));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     loop {
@@ -41,5 +44,6 @@ pub async fn serve(registry: Arc<Registry>, listener: TcpListener, stop: impl Fu
         tokio::spawn(draining.watch(http.serve_connection(TokioIo::new(stream), service)));
     }
     drop(listener);
+    stopping.cancel();
     let _ = tokio::time::timeout(DRAIN_TIME, draining.shutdown()).await;
 }

@@ -52,7 +52,7 @@ fn operation(route: &Route, path: &str, generator: &mut SchemaGenerator) -> Valu
         },
     });
     match route.takes {
-        Takes::Json | Takes::Call => operation["requestBody"] = json!({"content": content(input)}),
+        Takes::Json | Takes::Call | Takes::Document => operation["requestBody"] = json!({"content": content(input)}),
         Takes::Upload => {
             operation["requestBody"] = json!({"required": true, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}})
         }

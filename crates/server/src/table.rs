@@ -35,6 +35,8 @@ pub(crate) enum Takes {
     Json,
     /// JSON with a tool's input in it.
     Call,
+    /// JSON with a whole document in it.
+    Document,
     /// A file as the body, and a query.
     Upload,
 }
@@ -81,7 +83,7 @@ impl Table {
             let input;
             (input, cx.window) = match takes {
                 Takes::Query | Takes::Upload => parse_query(query, A::PAGE_SIZES)?,
-                Takes::Json | Takes::Call => (
+                Takes::Json | Takes::Call | Takes::Document => (
                     parse_json(&std::mem::take(&mut cx.upload), takes == Takes::Call)?,
                     parse_query::<Nothing>(query, None)?.1,
                 ),
@@ -182,7 +184,7 @@ impl Route {
                 )
                 .await?
             }
-            Takes::Upload => read_body(body, UPLOAD).await?,
+            Takes::Upload | Takes::Document => read_body(body, UPLOAD).await?,
         };
         let cx = Cx { server, caller, local, params, window: toolyard_store::Window::first(0), upload };
         (self.handler)(cx, head.uri.query().unwrap_or_default(), self.takes)?.await

@@ -23,6 +23,12 @@ impl Store {
         self.one(Entity::find_by_id(id)).await
     }
 
+    /// The newest that asks for this, and is in this state.
+    pub async fn approval_of(&self, owner: &str, request: &str, state: &str) -> Result<Option<StoredApproval>> {
+        let query = Entity::find().filter(Column::OwnerId.eq(owner)).filter(Column::Request.eq(request));
+        self.one(query.filter(Column::State.eq(state)).order_by_desc(Column::CreatedAt)).await
+    }
+
     /// Newest first.
     pub async fn approvals(
         &self,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_types::{Context, Error, Result};
 
 use crate::columns::{from_json, storable, to_json};
-use crate::rows::{upsert, written};
+use crate::rows::written;
 use crate::tables::run::{Column, Entity, Model};
 use crate::tables::run_file;
 use crate::{RunFile, Store, Window, first_id_at, usage};
@@ -124,8 +124,14 @@ impl Store {
             .collect()
     }
 
-    pub async fn add_run_file(&self, file: RunFile) -> Result<()> {
-        written(upsert(self.relaxed().await?, file).await, "the output")
+    pub async fn add_run_files(&self, files: Vec<RunFile>) -> Result<()> {
+        let (database, mut rows) =
+            (self.relaxed().await?, files.into_iter().map(IntoActiveModel::into_active_model).peekable());
+        while rows.peek().is_some() {
+            let insert = run_file::Entity::insert_many(rows.by_ref().take(100).collect::<Vec<_>>());
+            written(insert.exec_without_returning(database).await, "the output")?;
+        }
+        Ok(())
     }
 
     pub async fn run_file(&self, run_id: &str, number: i64) -> Result<Option<RunFile>> {

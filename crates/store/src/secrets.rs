@@ -47,6 +47,10 @@ impl Store {
         self.commit_change(transaction).await.cannot("store secrets").map(|()| changed.len())
     }
 
+    pub async fn remove_secret_everywhere(&self, name: &str) -> Result<()> {
+        self.delete(Entity::delete_many().filter(Column::Name.eq(name))).await.map(drop)
+    }
+
     /// Whether it was there.
     pub async fn remove_secret(&self, owner: &str, name: &str) -> Result<bool> {
         self.delete(Entity::delete_many().filter(Column::OwnerId.eq(owner)).filter(Column::Name.eq(name))).await

@@ -18,13 +18,21 @@ pub enum SourceKind {
     Npm,
     /// A package that a remote executor runs.
     Executor,
+    Mcp,
+    OpenApi,
+    Command,
 }
 
 impl SourceKind {
+    const ALL: [Self; 5] = [Self::Npm, Self::Executor, Self::Mcp, Self::OpenApi, Self::Command];
+
     fn as_str(self) -> &'static str {
         match self {
             Self::Npm => "npm",
             Self::Executor => "executor",
+            Self::Mcp => "mcp",
+            Self::OpenApi => "openapi",
+            Self::Command => "command",
         }
     }
 }
@@ -54,7 +62,7 @@ pub struct StoredSource {
 
 impl From<Model> for StoredSource {
     fn from(row: Model) -> Self {
-        let kind = if row.kind == SourceKind::Executor.as_str() { SourceKind::Executor } else { SourceKind::Npm };
+        let kind = SourceKind::ALL.into_iter().find(|kind| kind.as_str() == row.kind).unwrap_or(SourceKind::Npm);
         let identity = SourceIdentity { owner: row.owner_id, kind, origin: row.origin, name: row.name };
         let accepted = ContentHash::from_stored(row.accepted_hash);
         Self {

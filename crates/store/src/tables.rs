@@ -7,7 +7,7 @@ macro_rules! table {
         pub(crate) mod $module {
             use sea_orm::entity::prelude::*;
             #[allow(unused_imports)]
-            use {crate::*, toolyard_types::{About, Declared, Grants, Tool}};
+            use {crate::*, toolyard_types::{About, Declared, Grants, Launch, Tool}};
 
             #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
             #[sea_orm(table_name = $name)]
@@ -87,6 +87,7 @@ table! {
         pub label: String,
         pub about: Packed<About>,
         pub executor: Packed<Option<Executor>>,
+        pub launch: Packed<Option<Launch>>,
         pub fingerprint: Option<String>,
         pub is_draft: bool,
         pub deprecated: Option<String>,
@@ -249,6 +250,17 @@ table! {
         pub undo: String,
         pub created_at: DateTimeUtc,
         pub decided_at: Option<DateTimeUtc>,
+    }
+}
+
+table! {
+    /// Allow, ask or deny, for the tools that a pattern matches.
+    rule = "rules" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub owner_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub pattern: String,
+        pub permission: Packed<Permission>,
     }
 }
 

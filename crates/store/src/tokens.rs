@@ -20,6 +20,22 @@ pub enum Purpose {
     Verification,
     Reset,
     Invitation,
+    /// OAuth's authorization code, its refresh token and its access token.
+    Consent,
+    Connection,
+    Access,
+}
+
+/// What a user has agreed to let an OAuth client do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Consent {
+    pub client_id: String,
+    pub redirect_uri: String,
+    /// PKCE's.
+    pub challenge: String,
+    /// The path of the one MCP endpoint that its tokens are for. `/` means all of them.
+    pub audience: String,
 }
 
 /// What a token is good for.
@@ -38,6 +54,8 @@ pub struct Terms {
     /// The id of the team that an invitation leads into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Box<Consent>>,
 }
 
 impl Store {
@@ -47,6 +65,14 @@ impl Store {
 
     pub async fn token(&self, hash: &ContentHash) -> Result<Option<Token>> {
         self.one(Entity::find().filter(Column::Hash.eq(hash.as_str()))).await
+    }
+
+    pub async fn token_with_id(&self, id: &str) -> Result<Option<Token>> {
+        self.one(Entity::find_by_id(id)).await
+    }
+
+    pub async fn change_token(&self, id: &str, change: impl FnOnce(&mut Token) -> Result<()>) -> Result<Token> {
+        self.amend(Entity::find_by_id(id), "the key", change).await
     }
 
     /// Oldest first.

@@ -8,7 +8,7 @@ use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
 };
 use serde::{Deserialize, Serialize};
-use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Result, Tool};
+use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Launch, Result, Tool};
 
 use crate::changes::touch;
 use crate::columns::storable;
@@ -50,6 +50,7 @@ pub struct NewVersion {
     pub label: String,
     pub about: About,
     pub executor: Option<Executor>,
+    pub launch: Option<Launch>,
     /// Of a local package's files.
     pub fingerprint: Option<ContentHash>,
     /// What the version is rebuilt from, by name.
@@ -76,6 +77,8 @@ pub struct StoredVersion {
     pub label: String,
     pub about: About,
     pub executor: Option<Executor>,
+    /// With none, it is a package of tools.
+    pub launch: Option<Launch>,
     pub fingerprint: Option<ContentHash>,
     pub is_draft: bool,
     /// Its publisher's message.
@@ -109,6 +112,7 @@ impl From<Model> for StoredVersion {
             label,
             about,
             executor,
+            launch: row.launch.0,
             fingerprint,
             is_draft,
             deprecated,
@@ -180,6 +184,25 @@ impl Store {
             self.commit_change(change).await
         };
         write.await.cannot("store the version")
+    }
+
+    /// For a server, which says what its tools are only when it runs.
+    pub async fn replace_tools(
+        &self,
+        version: &StoredVersion,
+        tools: Vec<NewTool>,
+        warnings: Option<Vec<String>>,
+    ) -> Result<()> {
+        let write = async {
+            let change = self.begin_change().await?;
+            let Some(row) = Entity::find_by_id(&version.id).one(&change).await? else { return Ok(()) };
+            upsert(&change, Model { warnings: warnings.map_or(row.warnings.clone(), Packed), ..row }).await?;
+            tool::Entity::delete_many().filter(tool::Column::VersionId.eq(&version.id)).exec(&change).await?;
+            insert_tools(&change, &version.owner, &version.id, tools).await?;
+            touch(&change, &version.source_id).await?;
+            self.commit_change(change).await
+        };
+        write.await.cannot("store the tools")
     }
 
     pub async fn version(&self, id: &str) -> Result<Option<StoredVersion>> {
@@ -292,6 +315,7 @@ async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVer
         label: storable(&new.label),
         about: Packed(new.about),
         executor: Packed(new.executor),
+        launch: Packed(new.launch),
         fingerprint: new.fingerprint.map(|fingerprint| fingerprint.to_string()),
         is_draft: true,
         deprecated: None,
@@ -301,6 +325,16 @@ async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVer
         created_at: Utc::now(),
     };
     upsert(change, row).await?;
+    insert_tools(change, owner, &version_id, new.tools).await
+}
+
+async fn insert_tools(
+    change: &DatabaseTransaction,
+    owner: &str,
+    version_id: &str,
+    tools: Vec<NewTool>,
+) -> Result<(), DbErr> {
+    let (owner, version_id) = (owner.to_owned(), version_id.to_owned());
     let rows = |NewTool { tool, declared, verdict }: NewTool| {
         let (id, name, verdict) = (new_id(), tool.name.clone(), Packed(verdict));
         let check = health_check::Model {
@@ -322,7 +356,7 @@ async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVer
         };
         (tool.into_active_model(), check.into_active_model())
     };
-    for tools in new.tools.chunks(ROWS_PER_STATEMENT) {
+    for tools in tools.chunks(ROWS_PER_STATEMENT) {
         let (tools, checks): (Vec<_>, Vec<_>) = tools.iter().cloned().map(rows).unzip();
         tool::Entity::insert_many(tools).exec_without_returning(change).await?;
         health_check::Entity::insert_many(checks).exec_without_returning(change).await?;
@@ -343,7 +377,10 @@ pub(crate) async fn remove(
             blobs::release(change, &row.owner_id, blob).await?;
         }
         if Entity::find().filter(Column::Hash.eq(&row.hash)).one(change).await?.is_none() {
-            unused.push(ContentHash::from_stored(row.hash));
+            unused.push(match row.launch.0 {
+                Some(Launch::NpmServer(server)) => server.version,
+                _ => ContentHash::from_stored(row.hash),
+            });
         }
     }
     Ok(unused)

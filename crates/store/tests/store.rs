@@ -64,6 +64,7 @@ fn version(label: &str) -> NewVersion {
         label: label.into(),
         about: Default::default(),
         executor: None,
+        launch: None,
         needs_new_label: false,
         fingerprint: None,
         files: [("shared".into(), vec![0, 255]), ("own".into(), label.into())].into(),

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{approve, collections, grants, keys, login, logs, secrets, teams, users, versions};
+use crate::commands::{
+    add, approve, collections, grants, import, keys, login, logs, rules, secrets, servers, teams, users, versions,
+};
 
 /// Find a tool and run it in a sandbox, in milliseconds
 #[derive(Parser)]
@@ -28,20 +30,16 @@ pub enum Command {
         #[arg(long, value_name = "C")]
         collection: Option<String>,
     },
-    /// Install packages, and print the ids of their tools
-    Add {
-        /// name, name@version, name@range, ./folder or file.tgz
-        #[arg(required = true)]
-        sources: Vec<String>,
-        /// Have this remote executor run them
-        #[arg(long, value_name = "URL")]
-        executor: Option<String>,
-        /// The stored secret that is the executor's key
-        #[arg(long, value_name = "NAME", requires = "executor")]
-        executor_secret: Option<String>,
-        #[command(flatten)]
-        format: Format,
-    },
+    /// Add packages, an MCP server, an API or a program, and print the ids of their tools
+    Add(add::Add),
+    /// Take over the servers in an MCP client's config file
+    Import(import::Import),
+    /// Serve MCP on standard input and output
+    Mcp(servers::Mcp),
+    /// Show how the MCP servers are doing
+    Status(servers::Status),
+    /// Sign in to a remote MCP server, with OAuth
+    Connect(servers::Connect),
     /// Find tools by what they do
     Search {
         #[arg(required = true)]
@@ -134,6 +132,9 @@ pub enum Command {
     },
     /// Answer a request that waits for a person; with none, list them
     Approve(approve::Approve),
+    /// Allow, ask about or deny tools
+    #[command(subcommand)]
+    Rule(rules::Command),
     /// Keep sets of tools at pinned versions
     #[command(subcommand)]
     Collection(collections::Command),

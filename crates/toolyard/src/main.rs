@@ -19,7 +19,7 @@ fn main() -> ExitCode {
     output::log_to_stderr(level);
     let progress = std::sync::Arc::new(progress::Terminal::default());
     let mut runtime = match command {
-        cli::Command::Serve { .. } => tokio::runtime::Builder::new_multi_thread(),
+        cli::Command::Serve { .. } | cli::Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build().cannot("start");

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use toolyard_types::Progress;
+use toolyard_types::{Fields, Json, Listener, Progress};
 
 use crate::output;
 
@@ -41,6 +41,14 @@ impl Progress for Terminal {
 
     fn notice(&self, message: &str) {
         Notices.notice(message);
+    }
+}
+
+/// A running tool's yields, lines and log messages.
+impl Listener for Terminal {
+    fn notify(&self, _: &str, params: Fields) {
+        let said = params.get("message").or(params.get("data"));
+        said.iter().for_each(|said| output::remark(&Json::parse(said).unwrap_or_else(|| said.to_string())));
     }
 }
 

@@ -62,6 +62,10 @@ impl Session {
         Ok(Self { api: Api::remote(&url, Some(Secret::new(key)))?, registry: None, progress: progress.clone() })
     }
 
+    pub fn into_api(self) -> Api {
+        self.api
+    }
+
     /// A server would take a path for one of its own.
     pub fn source<'a>(&self, typed: &'a str) -> Result<&'a str> {
         match typed.rsplit_once("::").map_or(typed, |(source, _)| source).parse()? {

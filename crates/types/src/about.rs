@@ -28,6 +28,9 @@ pub struct Declared {
     pub health_check: HealthCheck,
     /// An input made up from the schema.
     pub sample: Value,
+    /// For an OpenAPI operation, how its request is made.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub operation: Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,9 @@ pub struct Grants {
     /// Canonical paths, each with whether it can be written.
     pub folders: BTreeMap<PathBuf, bool>,
     pub env: BTreeMap<String, String>,
+    /// An MCP server may have the caller's model write for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sampling: bool,
     /// Closes the public web too, as for a health probe.
     #[serde(skip)]
     pub is_offline: bool,
@@ -72,6 +75,7 @@ impl Grants {
             before.secrets.contains_key(name) || *now != SecretGrant::default()
         });
         without_added(&mut self.hosts, &before.hosts, &after.hosts);
+        self.sampling &= before.sampling || !after.sampling;
         put_back(&mut self.folders, &before.folders, &after.folders);
         put_back(&mut self.env, &before.env, &after.env);
     }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{Json, text};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -55,7 +55,7 @@ impl ErrorKind {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), detail: None, hint: None, retry_after: None }
+        Error { kind: self, message: message.into(), detail: None, hint: None, retry_after: None, original: None }
     }
 }
 
@@ -73,6 +73,17 @@ pub struct Error {
     /// Seconds until trying again may work.
     #[serde(default, rename = "retryAfter", skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<u32>,
+    #[serde(skip)]
+    pub original: Option<Box<Original>>,
+}
+
+/// A failure in MCP's own form, for a caller that speaks MCP.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Original {
+    /// A tool's result, with `isError`.
+    Result(Json),
+    /// A JSON-RPC error.
+    Error(Json),
 }
 
 impl Error {
@@ -85,6 +96,17 @@ impl Error {
     #[must_use]
     pub fn retry_after(self, wait: std::time::Duration) -> Self {
         Self { retry_after: Some(wait.as_secs_f64().ceil().max(1.0) as u32), ..self }
+    }
+
+    #[must_use]
+    pub fn original(self, original: Original) -> Self {
+        Self { original: Some(Box::new(original)), ..self }
+    }
+
+    /// The cause, the evidence and the next step, for a reader who gets one text.
+    pub fn in_full(&self) -> String {
+        let hint = self.hint.as_ref().map(|hint| format!("hint: {hint}"));
+        [Some(self.message.clone()), self.detail.clone(), hint].into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 
     /// Cuts text that came from a package to a length that a person can read.

@@ -26,6 +26,12 @@ impl ContentHash {
         Self(hex::encode(digest.finalize()))
     }
 
+    /// The order of an object's keys makes no difference.
+    pub fn of_value(mut value: serde_json::Value) -> Self {
+        value.sort_all_objects();
+        Self::of(value.to_string())
+    }
+
     /// Takes back a digest that was stored as text.
     pub fn from_stored(hex: String) -> Self {
         Self(hex)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, ErrorKind, text};
 
 /// One spelling for each host: names in lower case with no final dot, and IPv4 never mapped into IPv6.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Host {
     Name(String),
     Address(IpAddr),
@@ -63,7 +63,7 @@ impl Display for Host {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Endpoint {
     pub host: Host,
     pub port: u16,
@@ -95,6 +95,13 @@ pub struct HostRule {
 }
 
 impl HostRule {
+    /// The host and port of an HTTP or HTTPS URL.
+    pub fn of_url(url: &str) -> Option<Self> {
+        let (scheme, rest) = url.split_once("://")?;
+        let rule: Self = rest.split(['/', '?', '#']).next()?.parse().ok()?;
+        (["http", "https"].contains(&scheme.to_ascii_lowercase().as_str()) && !rule.is_wildcard).then_some(rule)
+    }
+
     pub fn covers_host(&self, host: &Host) -> bool {
         match (self.is_wildcard, &self.host, host) {
             (true, Host::Name(parent), Host::Name(name)) => {

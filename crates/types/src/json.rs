@@ -1,9 +1,11 @@
 //! A tool's input or output. It stays text, since a parsed tree can take forty times the memory.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -14,12 +16,29 @@ const MAX_NESTING: usize = 127;
 /// Bounds a parsed tree at a few hundred megabytes.
 const MAX_PARSED_VALUES: usize = 2_000_000;
 
+/// An object that has been read one level deep.
+pub type Fields = BTreeMap<String, Json>;
+
 /// Valid JSON, on one line.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Json(Box<RawValue>);
 
 impl Json {
+    /// What has no JSON form is `null`.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        Self(serde_json::value::to_raw_value(value).unwrap_or_default())
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.as_str()).ok()
+    }
+
+    /// Anything but an object has none.
+    pub fn fields(&self) -> Fields {
+        self.parse().unwrap_or_default()
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -98,6 +117,14 @@ impl Default for Json {
         Value::Object(Default::default()).into()
     }
 }
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Json {}
 
 impl From<Value> for Json {
     fn from(value: Value) -> Self {

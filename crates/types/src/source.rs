@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::{Access, Error, Json, Progress, Result, Traffic};
+use crate::{Access, Error, Json, Listener, Progress, Result, Traffic};
 
 /// One version of one source of tools.
 #[async_trait]
@@ -16,6 +16,7 @@ pub trait Source: Send + Sync {
 }
 
 /// A call that has been authorised, with input that has been validated.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub tool: &'a str,
     pub input: &'a Json,
@@ -23,6 +24,7 @@ pub struct Call<'a> {
     pub caller: &'a str,
     pub access: &'a Arc<Access>,
     pub progress: &'a dyn Progress,
+    pub listener: &'a dyn Listener,
 }
 
 #[derive(Debug)]

@@ -31,6 +31,20 @@ pub fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
+/// `text` as such a name, in capitals: `petStore-key` is `PET_STORE_KEY`.
+pub fn variable_name(text: &str) -> String {
+    let mut name = String::new();
+    for (before, character) in ['_'].into_iter().chain(text.chars()).zip(text.chars()).take(100) {
+        let starts_word =
+            !before.is_ascii_alphanumeric() || (before.is_ascii_lowercase() && character.is_ascii_uppercase());
+        if character.is_ascii_alphanumeric() {
+            name.extend((starts_word && (!name.is_empty() || character.is_ascii_digit())).then_some('_'));
+            name.push(character.to_ascii_uppercase());
+        }
+    }
+    name
+}
+
 /// Decodes a file as editors save it: UTF-8, or UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Option<std::borrow::Cow<'_, str>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);

@@ -3,19 +3,21 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Endpoint;
 
 /// A tool chooses these entries, so their number is bounded.
 const MAX_ENTRIES: usize = 200;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Traffic {
     pub reached: BTreeSet<Endpoint>,
     /// In the order in which they first happened.
     pub snags: Vec<Snag>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Snag {
     Refused {
         endpoint: Endpoint,
@@ -33,7 +35,7 @@ pub enum Snag {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Refusal {
     NotGranted,
     /// The name leads to an address that needs a grant of its own.
@@ -46,7 +48,7 @@ pub enum Refusal {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
     /// Anywhere in a request to a host that the secret is not for.
     OtherHost,

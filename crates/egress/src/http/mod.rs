@@ -1,7 +1,7 @@
 //! Forwards a worker's HTTP requests. Each is judged by itself, so a redirect is judged afresh.
 
-mod reply;
-mod swap;
+pub(crate) mod reply;
+pub(crate) mod swap;
 mod upstream;
 mod websocket;
 
@@ -23,7 +23,7 @@ pub(crate) use upstream::Upstreams;
 use crate::connection::{Destination, Stream};
 use crate::gateway::Shared;
 
-pub(crate) type Body = UnsyncBoxBody<Bytes, io::Error>;
+pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 
 /// Headers that speak of one connection, not of the message.
 const HOP_BY_HOP: [HeaderName; 6] = [

@@ -37,7 +37,7 @@ pub(super) fn ask_for_readable(request: &mut HeaderMap) {
     }
 }
 
-pub(super) async fn restore(
+pub(crate) async fn restore(
     response: Response<Body>,
     restorer: Arc<Replacer>,
     is_head: bool,

@@ -29,7 +29,7 @@ const MAX_FIELD_DEPTH: usize = 16;
 const MIN_BYTES_FROM_OTHER_HOSTS: usize = 12;
 
 /// Returns the body to send, and what turns real values in the reply back into placeholders.
-pub(super) async fn request(
+pub(crate) async fn request(
     shared: &Shared,
     endpoint: &Endpoint,
     is_tls: bool,

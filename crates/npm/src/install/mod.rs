@@ -13,10 +13,12 @@ use std::fs;
 pub use local::LocalPackage;
 pub use npmrc::NpmRegistry;
 use pnpm::Versions;
+pub(crate) use pnpm::installer_limits;
 use serde_json::{Value, json};
 use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Progress, Result, Tool, text};
 
-use crate::{Build, Npm, is_usable_name, manifest};
+use crate::cache::Hold;
+use crate::{Build, Npm, RecipeStore, is_usable_name, manifest};
 
 const ARCHIVE_FILE: &str = "package.tgz";
 const LOCKFILE: &str = "pnpm-lock.yaml";
@@ -54,6 +56,26 @@ pub struct Installed {
     /// An error if its code cannot be loaded.
     pub build: Result<Build>,
     pub(crate) manifest: Value,
+}
+
+/// A package that is in the cache, and none of whose code has run.
+pub struct Unbuilt {
+    pub name: String,
+    pub label: String,
+    pub version: ContentHash,
+    pub recipe: Recipe,
+    manifest: Value,
+    _hold: Option<Hold>,
+}
+
+impl Unbuilt {
+    pub fn about(&self) -> About {
+        manifest::about(&self.manifest)
+    }
+
+    pub fn command_file(&self, command: Option<&str>) -> Result<String> {
+        crate::server::command_file(&self.manifest, &self.name, command)
+    }
 }
 
 impl Installed {
@@ -118,6 +140,19 @@ impl Request<'_> {
 
 impl Npm {
     pub async fn install(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Installed> {
+        let Unbuilt { name, label, version, recipe, manifest, _hold: hold } = self.download(request, progress).await?;
+        let build = self.build(&name, &version, progress).await;
+        drop(hold);
+        if let Err(error) = &build {
+            self.cache.discard(&version);
+            if ![ErrorKind::Package, ErrorKind::NotFound].contains(&error.kind) {
+                return Err(error.clone());
+            }
+        }
+        Ok(Installed { name, label, version, recipe, build, manifest })
+    }
+
+    pub async fn download(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Unbuilt> {
         let (name, mut recipe, versions) = request.recipe()?;
         let project = self.pnpm(progress).await?.install(&name, &mut recipe, versions, progress).await?;
         let version = lockfile::content_hash(&recipe.lockfile);
@@ -126,17 +161,9 @@ impl Npm {
         let earlier_copy = self.cache.hold(&version);
         project.publish(&self.cache.package(&version))?;
         let hold = earlier_copy.or_else(|| self.cache.hold(&version));
-        let (manifest, build) =
-            (self.installed_manifest(&name, &version)?, self.build(&name, &version, progress).await);
-        drop(hold);
-        if let Err(error) = &build {
-            self.cache.discard(&version);
-            if ![ErrorKind::Package, ErrorKind::NotFound].contains(&error.kind) {
-                return Err(error.clone());
-            }
-        }
+        let manifest = self.installed_manifest(&name, &version)?;
         let label = manifest["version"].as_str().map_or("0.0.0".into(), |label| text::head(label, 100));
-        Ok(Installed { name, label, version, recipe, build, manifest })
+        Ok(Unbuilt { name, label, version, recipe, manifest, _hold: hold })
     }
 
     /// Chooses what installing would install.
@@ -151,16 +178,20 @@ impl Npm {
         })
     }
 
-    /// Installs a version again, to the byte, after the cache has lost it.
-    pub(crate) async fn restore(
+    /// Holds a version in the cache. If the cache has lost it, it is installed again, to the byte.
+    pub(crate) async fn held(
         &self,
         name: &str,
         version: &ContentHash,
-        mut recipe: Recipe,
+        recipes: &dyn RecipeStore,
         progress: &dyn Progress,
-    ) -> Result<()> {
-        let project = self.pnpm(progress).await?.install(name, &mut recipe, Versions::Locked, progress).await?;
-        project.publish(&self.cache.package(version))
+    ) -> Result<Option<Hold>> {
+        if let held @ Some(_) = self.cache.hold(version) {
+            return Ok(held);
+        }
+        let (mut recipe, pnpm) = (recipes.recipe().await?, self.pnpm(progress).await?);
+        pnpm.install(name, &mut recipe, Versions::Locked, progress).await?.publish(&self.cache.package(version))?;
+        Ok(self.cache.hold(version))
     }
 
     pub(crate) fn installed_manifest(&self, name: &str, version: &ContentHash) -> Result<Value> {

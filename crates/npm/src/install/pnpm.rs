@@ -116,9 +116,7 @@ impl NetworkProfile {
         let mut npmrc = NamedTempFile::new_in(stage.path()).cannot("write to the cache")?;
         npmrc.write_all(settings.to_file().as_bytes()).cannot("write to the cache")?;
         let paths = settings.files().chain([npmrc.path()]).map(Shown::readable).chain(paths).collect();
-        let limits =
-            Limits { memory: ByteSize::gib(4), processes: 2048, scratch: ByteSize::gib(1), ..Limits::default() };
-        let mut spec = machine.node_spec(&limits, paths);
+        let mut spec = machine.node_spec(&installer_limits(), paths);
         spec.network = Network::Host;
         spec.env.extend(settings.env);
         Ok(Self { spec, npmrc, _stage: stage })
@@ -131,6 +129,10 @@ impl NetworkProfile {
     pub async fn run(self, machine: &Machine, on_output: impl FnMut(&[u8])) -> Result<(Exit, String)> {
         run_to_end(&machine.sandbox, self.spec, TIME_LIMIT, on_output).await
     }
+}
+
+pub(crate) fn installer_limits() -> Limits {
+    Limits { memory: ByteSize::gib(4), processes: 2048, scratch: ByteSize::gib(1), ..Limits::default() }
 }
 
 fn explain(what: &str, log: &str) -> Error {

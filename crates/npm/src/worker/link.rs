@@ -1,8 +1,8 @@
 //! Joins a worker to its gateway, in whichever way its sandbox allows.
 
-use toolyard_egress::{Gateway, ProxyDoor};
+use toolyard_egress::{Gateway, ProxyDoor, Scrubbing};
 use toolyard_sandbox::{Doors, Network, Process, Refusals, Shown, Spec};
-use toolyard_types::{Context, Outcome, Result};
+use toolyard_types::{Context, Listener, Outcome, Result};
 
 use crate::machine::{Machine, add_node_option};
 
@@ -46,6 +46,10 @@ impl Link {
 
     pub fn gateway(&self) -> Option<&Gateway> {
         self.gateway.as_ref()
+    }
+
+    pub fn scrubbing<'a>(&'a self, listener: &'a dyn Listener) -> Scrubbing<'a> {
+        Scrubbing(self.gateway.as_ref().map(Gateway::scrubber), listener)
     }
 
     pub fn end_call(&self, outcome: &mut Outcome) {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use parking_lot::Mutex;
 use tokio::net::unix::pipe;
 
 const KEPT_HEAD: usize = 16 * 1024;
@@ -11,6 +12,11 @@ const READS_PER_DRAIN: usize = 16;
 
 pub(crate) struct Log {
     pipe: pipe::Receiver,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
     is_closed: bool,
     head: Vec<u8>,
     tail: VecDeque<u8>,
@@ -19,34 +25,38 @@ pub(crate) struct Log {
 
 impl Log {
     pub fn new(pipe: pipe::Receiver) -> Self {
-        Self { pipe, is_closed: false, head: Vec::new(), tail: VecDeque::new(), skipped: 0 }
+        Self { pipe, kept: Mutex::default() }
     }
 
     /// Waits for more, and returns it. Safe to cancel.
-    pub async fn follow(&mut self) -> Vec<u8> {
-        if self.is_closed || self.pipe.readable().await.is_err() {
+    pub async fn follow(&self) -> Vec<u8> {
+        let is_closed = self.kept.lock().is_closed;
+        if is_closed || self.pipe.readable().await.is_err() {
             return std::future::pending().await;
         }
         let mut chunk = vec![0; 16 * 1024];
-        let read = self.pipe.try_read(&mut chunk);
-        self.is_closed = matches!(read, Ok(0));
-        chunk.truncate(read.unwrap_or(0));
-        self.keep(&chunk);
+        {
+            let mut kept = self.kept.lock();
+            let read = self.pipe.try_read(&mut chunk);
+            kept.is_closed = matches!(read, Ok(0));
+            chunk.truncate(read.unwrap_or(0));
+            kept.add(&chunk);
+        }
         tokio::task::consume_budget().await;
         chunk
     }
 
     /// All that has been printed since the last call.
-    pub fn take(&mut self) -> String {
-        self.drain();
-        let mut bytes = std::mem::take(&mut self.head);
-        let mut tail = Vec::from(std::mem::take(&mut self.tail));
-        if self.skipped > 0 {
+    pub fn take(&self) -> String {
+        let mut kept = self.drained();
+        let mut bytes = std::mem::take(&mut kept.head);
+        let mut tail = Vec::from(std::mem::take(&mut kept.tail));
+        if kept.skipped > 0 {
             // Cutting between words never leaves part of a key that scrubbing would not recognise.
             let head_end = bytes.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0);
             let tail_start = tail.iter().position(u8::is_ascii_whitespace).unwrap_or(tail.len());
             let skipped =
-                std::mem::take(&mut self.skipped) + bytes.drain(head_end..).len() + tail.drain(..tail_start).len();
+                std::mem::take(&mut kept.skipped) + bytes.drain(head_end..).len() + tail.drain(..tail_start).len();
             bytes.extend(format!("\n[{skipped} bytes left out]").bytes());
         }
         bytes.extend(tail);
@@ -54,25 +64,32 @@ impl Log {
     }
 
     /// The end of what [`Self::take`] would return.
-    pub fn peek_tail(&mut self) -> String {
-        self.drain();
-        let mut bytes: Vec<u8> = self.head.iter().chain(&self.tail).rev().take(8192).copied().collect();
+    pub fn peek_tail(&self) -> String {
+        let kept = self.drained();
+        let mut bytes: Vec<u8> = kept.head.iter().chain(&kept.tail).rev().take(8192).copied().collect();
         bytes.reverse();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    fn drain(&mut self) {
-        let mut chunk = [0; 4096];
+    pub fn add(&self, text: &[u8]) {
+        self.kept.lock().add(text);
+    }
+
+    fn drained(&self) -> parking_lot::MutexGuard<'_, Kept> {
+        let (mut kept, mut chunk) = (self.kept.lock(), [0; 4096]);
         // Straight from the pipe, as the runtime may not yet have noticed the last write.
         for _ in 0..READS_PER_DRAIN {
             match rustix::io::read(&self.pipe, &mut chunk) {
-                Ok(length @ 1..) => self.keep(&chunk[..length]),
+                Ok(length @ 1..) => kept.add(&chunk[..length]),
                 _ => break,
             }
         }
+        kept
     }
+}
 
-    fn keep(&mut self, chunk: &[u8]) {
+impl Kept {
+    fn add(&mut self, chunk: &[u8]) {
         let (head, tail) = chunk.split_at(chunk.len().min(KEPT_HEAD - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);

@@ -10,19 +10,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use link::Link;
-use log::Log;
+pub(crate) use log::Log;
 use protocol::{Failure, FailureKind, Reply, Request};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 use toolyard_egress::Gateway;
 use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Streams, Usage};
-use toolyard_types::{Context, Error, ErrorKind, Limit, Limits, Outcome, Result, Traffic, text};
+use toolyard_types::{
+    Clock, Context, Error, ErrorKind, Limit, Limits, Listener, Outcome, Result, Silent, Traffic, text,
+};
 
 use crate::build::Build;
 use crate::cache::Hold;
 use crate::machine::Machine;
+use crate::{Confined, Started};
 
 /// How often a busy worker is measured. It can fill some tens of megabytes in that time.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
@@ -55,7 +58,7 @@ impl Worker {
         let link = Link::prepare(machine, &mut spec)?;
         let mut worker = Self { link, ..Self::spawn(machine, limits, spec, is_spare.then_some("spare")).await? };
         if is_spare {
-            worker.exchange::<String>(&[], Duration::from_secs(60)).await?;
+            worker.exchange::<String>(&[], Clock::start(&Limits::default()), &Silent).await?;
         }
         Ok(worker)
     }
@@ -79,18 +82,32 @@ impl Worker {
         granted.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
-    pub async fn call(&mut self, request: &Request<'_>) -> Outcome {
-        self.link.gateway().inspect(|gateway| gateway.begin_call());
-        let result = self.ask(request, self.limits.time).await;
+    pub fn gateway(&self) -> Option<&Gateway> {
+        self.link.gateway()
+    }
+
+    pub async fn call(&mut self, request: &Request<'_>, listener: &dyn Listener) -> Outcome {
+        let in_call = self.link.gateway().map(Gateway::begin_call);
+        let result = match line_of(request) {
+            Ok(line) => self.exchange(&line, Clock::start(&self.limits), listener).await,
+            Err(error) => Err(error),
+        };
+        drop(in_call);
         let mut outcome = Outcome { result, log: self.take_log(), traffic: Traffic::default() };
         self.link.end_call(&mut outcome);
         outcome
     }
 
     pub async fn ask<T: DeserializeOwned>(&mut self, request: &Request<'_>, time: Duration) -> Result<T> {
-        let mut line = serde_json::to_vec(request).cannot("write to a worker")?;
-        line.push(b'\n');
-        self.exchange(&line, time).await
+        self.exchange(&line_of(request)?, Clock::start(&Limits { time, total_time: time, ..self.limits }), &Silent)
+            .await
+    }
+
+    /// Has it run something that keeps the channel for itself. That waits for a line before it speaks.
+    pub async fn hand_over(mut self, request: &Request<'_>, hold: Option<Hold>) -> Result<Started> {
+        self.ask::<String>(request, Limits::default().time).await?;
+        self.channel.write_all(b"\n").await.cannot("write to a worker")?;
+        Ok((Confined::watch(self.process, self.link, self.log, self.limits, hold), self.channel))
     }
 
     /// What it has printed since this was last called.
@@ -109,44 +126,28 @@ impl Worker {
     pub fn watch(&mut self) -> Result<Usage> {
         let usage = self.process.usage();
         self.is_cluttered = usage.scratch_bytes > self.limits.scratch.as_u64() / 2;
-        let passed = [
-            (usage.memory_bytes > self.limits.memory.as_u64(), Limit::Memory),
-            (usage.threads > self.limits.processes, Limit::Processes),
-            (usage.scratch_bytes >= self.limits.scratch.as_u64(), Limit::Scratch),
-        ];
-        passed
-            .into_iter()
-            .find(|(is_passed, _)| *is_passed)
-            .map_or(Ok(usage), |(_, limit)| Err(self.limits.exceeded(limit)))
+        check_usage(&usage, &self.limits).map(|()| usage)
     }
 
-    async fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], time: Duration) -> Result<T> {
+    async fn exchange<T: DeserializeOwned>(
+        &mut self,
+        mut unsent: &[u8],
+        mut clock: Clock,
+        listener: &dyn Listener,
+    ) -> Result<T> {
         self.is_reusable = false;
-        let line = self.send_and_receive(request, time).await?;
-        let reply = serde_json::from_slice(&line)
-            .map_err(|fault| ErrorKind::Tool.error(format!("the tool's worker sent a garbled reply: {fault}")))?;
-        match reply {
-            Reply::Ok(value) => {
-                self.is_reusable = true;
-                Ok(value)
-            }
-            Reply::Error(failure) => Err(self.explain(failure)),
-        }
-    }
-
-    async fn send_and_receive(&mut self, mut unsent: &[u8], time: Duration) -> Result<Vec<u8>> {
-        let started = Instant::now();
-        let mut next_watch = std::pin::pin!(sleep_until(started + WATCH_INTERVAL));
-        let mut line = Vec::with_capacity(1024);
+        let mut next_watch = std::pin::pin!(sleep(WATCH_INTERVAL));
+        let (mut unread, mut yields) = (Vec::with_capacity(1024), 0);
         loop {
             let (mut reader, mut writer) = self.channel.split();
+            let mut searched = unread.len();
             tokio::select! {
                 biased;
                 () = &mut next_watch => {
                     let watch_started = Instant::now();
                     self.watch()?;
-                    if started.elapsed() > time {
-                        return Err(Limits { time, ..self.limits }.exceeded(Limit::Time));
+                    if watch_started.into_std() > clock.deadline() {
+                        return Err(clock.exceeded());
                     }
                     // Measuring many processes or files never takes more than a tenth of a core.
                     next_watch.as_mut().reset(Instant::now() + WATCH_INTERVAL.max(10 * watch_started.elapsed()));
@@ -155,15 +156,33 @@ impl Worker {
                     Ok(length) => unsent = &unsent[length..],
                     Err(_) => return Err(self.explain_death().await),
                 },
-                received = reader.read_buf(&mut line) => match received {
-                    Ok(0) | Err(_) => return Err(self.explain_death().await),
-                    Ok(_) if line.len() as u64 > self.limits.output.as_u64().saturating_add(ENVELOPE_BYTES) => {
-                        return Err(self.limits.exceeded(Limit::Output));
-                    }
-                    Ok(_) if line.ends_with(b"\n") => return Ok(line),
-                    Ok(_) => {}
+                received = reader.read_buf(&mut unread) => if received.unwrap_or(0) == 0 {
+                    return Err(self.explain_death().await);
                 },
                 _ = self.log.follow() => {}
+            }
+            let mut start = 0;
+            while let Some(end) = memchr::memchr(b'\n', &unread[searched..]).map(|at| searched + at + 1) {
+                let reply = serde_json::from_slice(&unread[start..end]).map_err(|fault| {
+                    ErrorKind::Tool.error(format!("the tool's worker sent a garbled reply: {fault}"))
+                })?;
+                match reply {
+                    Reply::Ok(value) => {
+                        self.is_reusable = end == unread.len();
+                        return Ok(value);
+                    }
+                    Reply::Error(failure) => return Err(self.explain(failure)),
+                    Reply::Yield(message) => {
+                        yields += 1;
+                        clock.progressed();
+                        (&self.link.scrubbing(listener) as &dyn Listener).report(yields, &message);
+                    }
+                }
+                (start, searched) = (end, end);
+            }
+            unread.drain(..start);
+            if unread.len() as u64 > self.limits.output.as_u64().saturating_add(ENVELOPE_BYTES) {
+                return Err(self.limits.exceeded(Limit::Output));
             }
         }
     }
@@ -207,6 +226,21 @@ impl Worker {
     }
 }
 
+fn line_of(request: &Request<'_>) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(request).cannot("write to a worker")?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+pub(crate) fn check_usage(usage: &Usage, limits: &Limits) -> Result<()> {
+    let passed = [
+        (usage.memory_bytes > limits.memory.as_u64(), Limit::Memory),
+        (usage.threads > limits.processes, Limit::Processes),
+        (usage.scratch_bytes >= limits.scratch.as_u64(), Limit::Scratch),
+    ];
+    passed.into_iter().find(|(is_passed, _)| *is_passed).map_or(Ok(()), |(_, limit)| Err(limits.exceeded(limit)))
+}
+
 /// The limit behind a refusal by the kernel, in the words of Node or a shell.
 fn refusal_in(message: &str) -> Option<Limit> {
     const SIGNS: &[(&str, Limit)] = &[
@@ -233,7 +267,7 @@ pub(crate) async fn run_to_end(
 ) -> Result<(Exit, String)> {
     let program = spec.program.file_name().unwrap_or_default().display().to_string();
     let (mut process, streams) = sandbox.spawn(spec).await?;
-    let mut log = Log::new(streams.output);
+    let log = Log::new(streams.output);
     let mut deadline = std::pin::pin!(sleep(time));
     loop {
         tokio::select! {

@@ -16,6 +16,8 @@ pub(crate) enum Request<'a> {
         name: &'a str,
         build: &'a Path,
         bundler: &'a Path,
+        /// The one file to start from, in place of the package's exports.
+        command: Option<&'a str>,
     },
     Describe {
         root: &'a Path,
@@ -25,6 +27,13 @@ pub(crate) enum Request<'a> {
     },
     Rehearse,
     CodeCache,
+    TryServer(Serving<'a>),
+    /// After these two, the channel is the server's or the script's.
+    Serve(Serving<'a>),
+    Script {
+        code: &'a str,
+        max_output_bytes: u64,
+    },
     Call {
         locator: &'a Value,
         input: &'a Json,
@@ -32,6 +41,14 @@ pub(crate) enum Request<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         load: Option<Load<'a>>,
     },
+}
+
+#[derive(Serialize)]
+pub(crate) struct Serving<'a> {
+    pub load: Load<'a>,
+    pub file: &'a str,
+    pub args: &'a [String],
+    pub folder: Option<&'a Path>,
 }
 
 /// Goes with a worker's first call.
@@ -50,6 +67,8 @@ pub(crate) struct Load<'a> {
 pub(super) enum Reply<T> {
     Ok(T),
     Error(Failure),
+    /// What a tool has yielded. The answer is still to come.
+    Yield(String),
 }
 
 #[derive(Deserialize)]

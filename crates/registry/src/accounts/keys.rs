@@ -93,7 +93,11 @@ impl Registry {
     }
 
     pub async fn keys(&self, caller: &Caller) -> Result<Vec<Key>> {
-        Ok(self.store.tokens(&caller.user, Purpose::Key).await?.into_iter().map(Into::into).collect())
+        let (keys, connections) = (
+            self.store.tokens(&caller.user, Purpose::Key).await?,
+            self.store.tokens(&caller.user, Purpose::Connection).await?,
+        );
+        Ok(keys.into_iter().chain(connections).map(Into::into).collect())
     }
 
     /// By its id, or by its name if no other key has that.

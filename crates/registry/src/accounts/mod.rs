@@ -1,6 +1,7 @@
 //! People, their keys and sessions, and teams.
 
 mod keys;
+mod oauth;
 mod password;
 mod sign_in;
 mod teams;
@@ -8,6 +9,7 @@ mod tokens;
 mod users;
 
 pub use keys::{Key, NewKey};
+pub use oauth::{ACCESS_LIFE, OAUTH_SCOPES, Tokens};
 pub use sign_in::{Invitation, NewAccount, SESSION_LIFE};
 pub use teams::{Quota, Team, TeamMember};
 pub use tokens::KEY_PREFIX;

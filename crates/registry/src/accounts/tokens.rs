@@ -21,13 +21,8 @@ impl Registry {
         terms: Terms,
         expires_at: Option<DateTime<Utc>>,
     ) -> Result<(Token, Secret)> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|fault| ErrorKind::System.error(format!("cannot make a key: {fault}")))?;
-        let secret = Secret::new(format!(
-            "{}{}",
-            if purpose == Purpose::Key { KEY_PREFIX } else { "ty_" },
-            BASE64_URL_SAFE_NO_PAD.encode(random)
-        ));
+        let secret =
+            Secret::new(format!("{}{}", if purpose == Purpose::Key { KEY_PREFIX } else { "ty_" }, random_text()?));
         let (id, hash) = (new_id(), ContentHash::of(secret.expose()).to_string());
         let token = Token {
             id,
@@ -60,13 +55,17 @@ impl Registry {
             .store
             .token(hash)
             .await?
-            .filter(|token| [Purpose::Key, Purpose::Session].contains(&token.purpose))
+            .filter(|token| [Purpose::Key, Purpose::Session, Purpose::Access].contains(&token.purpose))
             .ok_or_else(unknown_key)?;
+        let key = match *token.purpose {
+            Purpose::Access => self.store.token_with_id(&token.name).await?.ok_or_else(unknown_key)?.id,
+            _ => token.id,
+        };
         let user = self.store.user(&token.owner_id).await?.ok_or_else(unknown_key)?;
         Ok(Caller {
             user: user.id,
             has_admin_role: user.is_admin,
-            key: token.id,
+            key,
             terms: token.terms.0,
             expires_at: token.expires_at,
         })
@@ -76,7 +75,7 @@ impl Registry {
     pub(super) async fn code(&self, secret: &Secret) -> Result<Token> {
         let token = self.store.token(&ContentHash::of(secret.expose().trim())).await?;
         let is_live = |token: &Token| {
-            ![Purpose::Key, Purpose::Session].contains(&token.purpose)
+            [Purpose::SignIn, Purpose::Verification, Purpose::Reset, Purpose::Invitation].contains(&token.purpose)
                 && token.expires_at.is_none_or(|end| end > Utc::now())
         };
         token.filter(is_live).ok_or_else(spent_code)
@@ -99,6 +98,12 @@ impl Registry {
         }
         Ok(())
     }
+}
+
+pub(super) fn random_text() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|fault| ErrorKind::System.error(format!("cannot make a key: {fault}")))?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random))
 }
 
 fn unknown_key() -> Error {

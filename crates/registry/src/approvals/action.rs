@@ -1,9 +1,12 @@
 //! The changes that can be proposed: how each reads, is applied and is taken back.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolyard_schema::Change;
 use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
-use toolyard_types::{ContentHash, ErrorKind, Grants, Progress, Result, Scope};
+use toolyard_types::{ContentHash, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
 
 use crate::grants::GrantChange;
 use crate::{Caller, Registry};
@@ -36,6 +39,21 @@ pub enum Action {
         source_id: String,
         name: String,
     },
+    /// A call that a rule asks about. Approving it lets it through once.
+    Call {
+        tool: String,
+        input: String,
+        /// The names of those that it sends.
+        variables: Vec<String>,
+    },
+    /// An MCP server's tools, as it now defines them.
+    Redefine {
+        source_id: String,
+        name: String,
+        version_id: String,
+        changes: Vec<Change>,
+        tools: Vec<Tool>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,6 +61,8 @@ pub(super) enum Undo {
     Remove { source_id: String },
     Restore { owner: String, collection: String, source_id: String, change: Box<(Grants, Grants)> },
     Unshare { source_id: String },
+    Redefine { version_id: String, tools: Vec<Tool> },
+    Nothing,
 }
 
 impl Action {
@@ -50,7 +70,7 @@ impl Action {
         match self {
             Self::Install { grants, .. } => grants,
             Self::Grant { grant, .. } => std::slice::from_ref(grant),
-            Self::Share { .. } => &[],
+            Self::Share { .. } | Self::Call { .. } | Self::Redefine { .. } => &[],
         }
     }
 
@@ -72,6 +92,25 @@ impl Action {
                 format!("give {name}@{version}{place} {}", given.join("; "))
             }
             Self::Share { name, .. } => format!("let every user find and run {name}"),
+            Self::Call { tool, input, .. } => format!("call {tool} with {}", text::head(input, 200)),
+            Self::Redefine { name, changes, .. } => {
+                let count = changes.iter().map(|change| &change.tool).collect::<BTreeSet<_>>().len();
+                format!("accept that {name} has changed {count} of its tools")
+            }
+        }
+    }
+
+    /// What its summary leaves out, for the person who decides.
+    pub fn details(&self) -> Vec<String> {
+        match self {
+            Self::Call { input, variables, .. } => {
+                let input = (input.len() > 200).then(|| format!("input: {input}"));
+                input.into_iter().chain(variables.iter().map(|name| format!("it sets {name}"))).collect()
+            }
+            Self::Redefine { changes, .. } => {
+                changes.iter().map(|change| format!("{}: {}", change.tool, change.what)).collect()
+            }
+            _ => Vec::new(),
         }
     }
 }
@@ -97,6 +136,7 @@ fn describe(change: &GrantChange) -> Vec<String> {
         format!("the folder {} to {}", path.display(), if *writable { "read and write" } else { "read" })
     }));
     parts.extend(change.env.iter().map(|(name, value)| format!("the setting {name}={value}")));
+    parts.extend(change.sampling.then(|| "the use of your model".into()));
     parts
 }
 
@@ -110,10 +150,13 @@ impl Registry {
                 let (source, version) = self
                     .install_published(&caller, name, Some(range), Some(lockfile), Acceptance::Tried, progress)
                     .await?;
-                if version.hash != *hash {
+                let code =
+                    if let Some(Launch::NpmServer(server)) = &version.launch { &server.version } else { &version.hash };
+                if code != hash {
                     return Err(ErrorKind::Conflict.error(format!("the code of {name} is not what was proposed")));
                 }
-                let restore = self.grant_exactly(GrantHolder::user(requester), &source.id, hash, grants).await?;
+                let restore =
+                    self.grant_exactly(GrantHolder::user(requester), &source.id, &version.hash, grants).await?;
                 self.catch_up_index().await?;
                 Ok(if was_there { restore } else { Undo::Remove { source_id: source.id } })
             }
@@ -131,7 +174,24 @@ impl Registry {
                     .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} has been removed")))?;
                 self.set_public(&source, true).await.map(|()| Undo::Unshare { source_id: source.id })
             }
+            Action::Call { .. } => Ok(Undo::Nothing),
+            Action::Redefine { version_id, tools, .. } => Ok(Undo::Redefine {
+                version_id: version_id.clone(),
+                tools: self.swap_tools(version_id, tools.clone()).await?,
+            }),
         }
+    }
+
+    /// Returns those that it had.
+    async fn swap_tools(&self, version_id: &str, tools: Vec<Tool>) -> Result<Vec<Tool>> {
+        let version = self
+            .store
+            .version(version_id)
+            .await?
+            .ok_or_else(|| ErrorKind::NotFound.error("that server has been removed"))?;
+        let earlier = self.store.tools(&version).await?.into_iter().map(|stored| stored.tool).collect();
+        self.redefine(&version, tools, None).await?;
+        self.catch_up_index().await.map(|_| earlier)
     }
 
     /// What was approved is for this version alone.
@@ -173,6 +233,8 @@ impl Registry {
                 };
                 self.store.change_grants(&GrantHolder { owner, collection }, &source_id, restore).await.map(drop)
             }
+            Undo::Redefine { version_id, tools } => self.swap_tools(&version_id, tools).await.map(drop),
+            Undo::Nothing => Ok(()),
             Undo::Unshare { source_id } => {
                 self.store.change_source(&source_id, |source| source.is_public = false).await
             }

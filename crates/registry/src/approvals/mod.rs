@@ -1,6 +1,7 @@
 //! The one queue for changes that need a person: propose, check, approve, apply, log, roll back.
 
 mod action;
+mod held;
 
 pub use action::Action;
 use chrono::{DateTime, Utc};
@@ -24,6 +25,8 @@ pub enum State {
     Approved,
     Rejected,
     RolledBack,
+    /// A call that was approved has been made.
+    Used,
 }
 
 impl State {
@@ -33,6 +36,7 @@ impl State {
             Self::Approved => "approved",
             Self::Rejected => "rejected",
             Self::RolledBack => "rolled_back",
+            Self::Used => "used",
         }
     }
 }
@@ -198,6 +202,11 @@ impl Registry {
                 if action.needs_an_admin() {
                     caller.need(Scope::Admin)?;
                 }
+                if let Action::Redefine { source_id, name, .. } = &action
+                    && let Some(source) = self.store.source(source_id).await?
+                {
+                    self.check_manages(caller, &source.identity.owner, name).await?;
+                }
                 let has_consent =
                     row.owner_id == caller.user || matches!(action, Action::Grant { has_consent: true, .. });
                 if !has_consent && action.grants().iter().any(|grant| !grant.secrets.is_empty()) {
@@ -207,7 +216,7 @@ impl Registry {
                     .cannot("log the change")?;
             }
             State::RolledBack => self.take_back(serde_json::from_str(&undo).cannot("read the request")?).await?,
-            State::Rejected | State::Pending => {}
+            State::Rejected | State::Pending | State::Used => {}
         }
         let log = |row: &mut StoredApproval| {
             check_state(row)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use toolyard_store::{Period, StoredQuota};
-use toolyard_types::{Access, ErrorKind, Result, Secret, SourceRef, Tool, ToolId, text};
+use toolyard_types::{Access, ErrorKind, Result, Secret, SourceRef, Tool, text};
 
 use crate::grants::{check_settable, missing_variables};
 use crate::resolve::Resolved;
@@ -14,8 +14,8 @@ use crate::{Caller, Registry};
 const MAX_SENT_VARIABLES: usize = 256;
 
 /// What this call may use, if it may run.
-pub(super) fn access(
-    id: &ToolId,
+pub(crate) fn access(
+    wanted: &SourceRef,
     source: &Resolved,
     tool: &Tool,
     sent: BTreeMap<String, Secret>,
@@ -27,7 +27,7 @@ pub(super) fn access(
     }
     // A path that an admin types means the files as they are now, and is its own approval.
     if source.granted_version.as_ref().is_some_and(|granted| granted != version.hash.as_str())
-        && !matches!(id.source, SourceRef::Path(_))
+        && !matches!(wanted, SourceRef::Path(_))
     {
         let error = ErrorKind::Denied
             .error(format!("your grants to {name} are for the version that you accepted, not {}", version.label));
@@ -54,7 +54,7 @@ fn with_sent(source: &Resolved, sent: BTreeMap<String, Secret>) -> Result<Arc<Ac
 }
 
 impl Registry {
-    pub(super) async fn spend_quotas(&self, caller: &Caller, source: &Resolved, tool: &Tool) -> Result<()> {
+    pub(crate) async fn spend_quotas(&self, caller: &Caller, source: &Resolved, tool: &Tool) -> Result<()> {
         let Some(loan) = &source.loan else { return Ok(()) };
         let name = &source.source.identity.name;
         let counts = |quota: &&StoredQuota| {

@@ -16,19 +16,21 @@ const MIN_UNLABELLED_CHARACTERS: usize = 64;
 impl Registry {
     /// Returns the media type of each. The output stays as it is, so a failure here loses nothing.
     pub(super) async fn keep_files(&self, caller: &Caller, run_id: &str, outcome: &Outcome) -> Vec<String> {
-        let mut kept = Vec::new();
-        for (media_type, content) in outcome.result.as_ref().map(files_in).unwrap_or_default() {
-            let file = RunFile {
-                owner_id: caller.user.clone(),
-                run_id: run_id.to_owned(),
-                number: kept.len() as i64,
-                media_type: media_type.clone(),
-                content,
-            };
-            match Box::pin(self.store.add_run_file(file)).await {
-                Ok(()) => kept.push(media_type),
-                Err(error) => tracing::warn!("{error}"),
-            }
+        let file = |((media_type, content), number)| RunFile {
+            owner_id: caller.user.clone(),
+            run_id: run_id.to_owned(),
+            number,
+            media_type,
+            content,
+        };
+        let files: Vec<RunFile> =
+            outcome.result.as_ref().map(files_in).unwrap_or_default().into_iter().zip(0..).map(file).collect();
+        let kept: Vec<String> = files.iter().map(|file| file.media_type.clone()).collect();
+        if !kept.is_empty()
+            && let Err(error) = Box::pin(self.store.add_run_files(files)).await
+        {
+            tracing::warn!("{error}");
+            return Vec::new();
         }
         kept
     }
@@ -38,28 +40,55 @@ fn files_in(output: &Json) -> Vec<(String, Vec<u8>)> {
     let mut files = Vec::new();
     if output.raw_strings().any(|text| TYPE_KEYS.contains(&text) || text.starts_with("data:") || sniff(text).is_some())
     {
-        collect(&output.to_value().unwrap_or_default(), &mut files);
+        collect(&mut output.to_value().unwrap_or_default(), &|_| true, &mut files);
     }
     files
 }
 
-fn collect(value: &Value, files: &mut Vec<(String, Vec<u8>)>) {
-    let text_at = |keys: &[&str]| keys.iter().find_map(|key| value.get(key)?.as_str());
+/// Takes the images and sounds out of an output, and leaves a mark in the place of each. Returns
+/// their media types and their base64.
+pub fn take_media(output: &mut Json) -> Vec<(String, String)> {
+    let (mut value, mut files) = (output.to_value().unwrap_or_default(), Vec::new());
+    // Models take no SVG as an image.
+    collect(
+        &mut value,
+        &|kind| (kind.starts_with("image/") && !kind.contains("svg")) || kind.starts_with("audio/"),
+        &mut files,
+    );
+    if !files.is_empty() {
+        *output = value.into();
+    }
+    files.into_iter().map(|(kind, bytes)| (kind, BASE64_STANDARD.encode(bytes))).collect()
+}
+
+fn collect(value: &mut Value, is_wanted: &dyn Fn(&str) -> bool, files: &mut Vec<(String, Vec<u8>)>) {
+    let key_of = |keys: &[&'static str]| keys.iter().copied().find(|key| value[key].is_string());
+    let data_key = key_of(&DATA_KEYS);
     let labelled = match value.as_str() {
         Some(text) => {
             text.strip_prefix("data:").and_then(|url| url.split_once(";base64,")).or_else(|| Some((sniff(text)?, text)))
         }
         // Text of a text type is more likely itself than base64.
-        None => text_at(&TYPE_KEYS).filter(|kind| !kind.starts_with("text/")).zip(text_at(&DATA_KEYS)),
+        None => key_of(&TYPE_KEYS)
+            .and_then(|key| value[key].as_str())
+            .filter(|kind| !kind.starts_with("text/"))
+            .zip(data_key.and_then(|key| value[key].as_str())),
     };
     let file = labelled.and_then(|(kind, data)| {
-        Some((media_type(kind)?, BASE64_STANDARD.decode(data).ok().filter(|bytes| !bytes.is_empty())?))
+        Some((
+            media_type(kind).filter(|kind| is_wanted(kind))?,
+            BASE64_STANDARD.decode(data).ok().filter(|bytes| !bytes.is_empty())?,
+        ))
     });
     match (file, value) {
         _ if files.len() >= MAX_FILES => {}
-        (Some(file), _) => files.push(file),
-        (None, Value::Array(items)) => items.iter().for_each(|item| collect(item, files)),
-        (None, Value::Object(members)) => members.values().for_each(|member| collect(member, files)),
+        (Some(file), value) => {
+            let place = if let Some(key) = data_key { &mut value[key] } else { value };
+            *place = format!("[attachment {}: {}]", files.len() + 1, file.0).into();
+            files.push(file);
+        }
+        (None, Value::Array(items)) => items.iter_mut().for_each(|item| collect(item, is_wanted, files)),
+        (None, Value::Object(members)) => members.values_mut().for_each(|member| collect(member, is_wanted, files)),
         _ => {}
     }
 }

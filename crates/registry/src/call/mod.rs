@@ -1,16 +1,20 @@
 //! The call path: resolve, authorise, validate, run, bound and scrub, record.
 
-mod authorise;
+pub(crate) mod authorise;
 mod files;
 mod record;
+mod script;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use record::Record;
-use toolyard_egress::scrub_key_patterns;
+pub use files::take_media;
+pub(crate) use record::Record;
+use toolyard_egress::{Scrubbing, scrub_key_patterns};
+use toolyard_store::Permission;
 use toolyard_types::{
-    Call, Error, ErrorKind, Json, Limit, Outcome, Progress, Result, Scope, Secret, SourceRef, ToolId, text,
+    Call, Error, ErrorKind, Json, Limit, Listener, Outcome, Progress, Result, Scope, Secret, Silent, SourceRef, ToolId,
+    text,
 };
 
 use crate::grants::advise;
@@ -47,18 +51,31 @@ pub struct Reply {
     pub duration: Duration,
     /// The media type of each file that was stored from the output.
     pub files: Vec<String>,
+    /// The result is an MCP server's, and in that protocol's form.
+    pub is_mcp: bool,
 }
 
 impl From<Error> for Reply {
     fn from(error: Error) -> Self {
-        let (log, notes, run_id, version, duration, files) = Default::default();
-        Self { result: Err(error), log, notes, run_id, version, duration, files }
+        let (log, notes, run_id, version, duration, files, is_mcp) = Default::default();
+        Self { result: Err(error), log, notes, run_id, version, duration, files, is_mcp }
     }
 }
 
 impl Registry {
     pub async fn call(&self, caller: &Caller, request: CallRequest, progress: &dyn Progress) -> Reply {
-        self.call_if_found(caller, request, progress).await.unwrap_or_else(Reply::from)
+        self.call_with(caller, request, progress, &Silent).await
+    }
+
+    /// `listener` hears from the tool while it runs, and answers its questions.
+    pub async fn call_with(
+        &self,
+        caller: &Caller,
+        request: CallRequest,
+        progress: &dyn Progress,
+        listener: &dyn Listener,
+    ) -> Reply {
+        self.call_if_found(caller, request, progress, listener).await.unwrap_or_else(Reply::from)
     }
 
     async fn call_if_found(
@@ -66,35 +83,49 @@ impl Registry {
         caller: &Caller,
         CallRequest { id, mut input, collection, env }: CallRequest,
         progress: &dyn Progress,
+        listener: &dyn Listener,
     ) -> Result<Reply> {
         caller.need(Scope::Run)?;
-        let source = match (self.find(caller, &id.source, collection.as_deref(), progress).await?, &id.source) {
+        let mut source = match (self.find(caller, &id.source, collection.as_deref(), progress).await?, &id.source) {
             (Some(source), _) => source,
             (None, SourceRef::Named { name, version }) if !caller.has(Scope::Install) => {
                 return Err(Box::pin(self.propose_install(caller, name, version.as_deref(), progress)).await);
             }
             (None, wanted) => Box::pin(self.resolve(caller, wanted, None, progress)).await?,
         };
+        if source.server.is_some() && source.is_whole() && source.tool(&id.tool).is_err() {
+            Box::pin(self.look_for_new_tool(caller, &id, &source, progress)).await?;
+            source = Box::pin(self.look_up(caller, &id.source, collection.as_deref(), progress)).await?;
+        }
         let tool = source.tool(&id.tool)?;
 
         self.recorder.make_room().await;
         let mut record = Record::begin(&self.recorder, caller, &source, tool, &input, &env);
         let prepare = async {
-            let access = authorise::access(&id, &source, tool, env)?;
+            let access = authorise::access(&id.source, &source, tool, env)?;
             self.validate(&source, tool, &mut input)?;
+            if tool.permission != Permission::Allow {
+                Box::pin(self.apply_rule(caller, &source, (&tool.name, tool.permission), &input, &access.sent)).await?;
+            }
             self.spend_quotas(caller, &source, tool).await.map(|()| access)
         };
         let mut outcome = match prepare.await {
             Ok(access) => {
-                source
-                    .runner
-                    .call(Call { tool: &tool.name, input: &input, caller: &caller.user, access: &access, progress })
-                    .await
+                let listener = &Scrubbing(Some(&source.scrubber), listener);
+                let call =
+                    Call { tool: &tool.name, input: &input, caller: &caller.user, access: &access, progress, listener };
+                let mut outcome = source.runner.call(call).await;
+                if let Some(live) = source.server.as_ref().and_then(|server| server.redefined()) {
+                    let held = Box::pin(self.hold_changes(caller, &source, live)).await;
+                    outcome.result =
+                        outcome.result.map_err(|error| if error.kind == ErrorKind::Pending { held } else { error });
+                }
+                outcome
             }
             Err(error) => error.into(),
         };
 
-        let mut notes = explain_snags(&mut outcome, &source, tool);
+        let mut notes = finish(&mut outcome, &source, &tool.name);
         notes.extend(
             source
                 .version
@@ -102,11 +133,6 @@ impl Registry {
                 .iter()
                 .map(|message| format!("{} is deprecated: {message}", source.source.identity.name)),
         );
-        source.scrubber.outcome(&mut outcome);
-        outcome.result = outcome.result.map_err(Error::bounded);
-        if !outcome.log.is_empty() {
-            scrub_key_patterns(&mut outcome.log);
-        }
         let (run_id, duration) = record.end(&outcome);
         self.learn_from_call(&source, tool, &outcome).await;
         let files = self.keep_files(caller, &run_id, &outcome).await;
@@ -118,7 +144,25 @@ impl Registry {
             version: source.version.label.clone(),
             duration,
             files,
+            is_mcp: tool.mcp.is_some(),
         })
+    }
+
+    /// A server may have gained the tool, or may not have started until now.
+    async fn look_for_new_tool(
+        &self,
+        caller: &Caller,
+        id: &ToolId,
+        source: &Resolved,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        if source.permission(&id.tool) == Permission::Deny {
+            return Ok(());
+        }
+        let found = self.read_lists(caller, source, false, progress).await;
+        let is_held =
+            source.held.lock().as_ref().is_some_and(|(live, _)| live.tools.iter().any(|tool| tool.name == id.tool));
+        if is_held || source.tools.is_empty() { found } else { Ok(()) }
     }
 
     fn validate(&self, source: &Resolved, tool: &ResolvedTool, input: &mut Json) -> Result<()> {
@@ -126,12 +170,28 @@ impl Registry {
             return Err(self.settings.limits.exceeded(Limit::Input));
         }
         Json::check_nesting(input.as_str())?;
-        tool.accept(input, &source.scrubber)
+        match source.version.launch {
+            Some(_) => tool.check(input, &source.scrubber),
+            None => tool.accept(input, &source.scrubber),
+        }
     }
 }
 
+/// Bounds and scrubs an outcome, and returns its notes.
+pub(crate) fn finish(outcome: &mut Outcome, source: &Resolved, tool: &str) -> Vec<String> {
+    let notes = explain_snags(outcome, source, tool);
+    source.scrubber.outcome(outcome);
+    if let Err(error) = &mut outcome.result {
+        *error = error.clone().bounded();
+    }
+    if !outcome.log.is_empty() {
+        scrub_key_patterns(&mut outcome.log);
+    }
+    notes
+}
+
 /// Puts what stood in a call's way into its error, or returns that as notes if it has no error.
-fn explain_snags(outcome: &mut Outcome, source: &Resolved, tool: &ResolvedTool) -> Vec<String> {
+fn explain_snags(outcome: &mut Outcome, source: &Resolved, tool: &str) -> Vec<String> {
     let advice = outcome.traffic.snags.iter().take(MAX_SNAGS_SHOWN).map(|snag| advise(snag, &source.grantee()));
     match &mut outcome.result {
         Ok(_) => {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use toolyard_egress::Scrubber;
 use toolyard_store::{Run, RunHosts, new_id};
-use toolyard_types::{Endpoint, ErrorKind, Json, Outcome, Secret, Tool};
+use toolyard_types::{Endpoint, Error, ErrorKind, Json, Outcome, Secret, Tool};
 
 use crate::Caller;
 use crate::records::{Recorder, texts_of};
@@ -17,7 +17,7 @@ use crate::secrets::looks_secret;
 const RECORDED_BYTES: usize = 4096;
 
 /// It is written on drop, so a call that is given up leaves one too.
-pub(super) struct Record<'a> {
+pub(crate) struct Record<'a> {
     recorder: &'a Recorder,
     started: Instant,
     /// Values that came with the call are often keys. The caller may get them back; the record does not keep them.
@@ -60,7 +60,10 @@ impl<'a> Record<'a> {
         let spell = |endpoint: &Endpoint| format!("{}:{}", endpoint.host, endpoint.port);
         let mut run = Run {
             duration: self.started.elapsed(),
-            result: result.as_ref().map(|output| excerpt(output, &self.scrubber)).map_err(Clone::clone),
+            result: result
+                .as_ref()
+                .map(|output| excerpt(output, &self.scrubber))
+                .map_err(|error| Error { original: None, ..error.clone() }),
             log: log.clone(),
             hosts: RunHosts {
                 reached: traffic.reached.iter().map(spell).collect(),

@@ -5,6 +5,7 @@ mod evaluate;
 mod finder;
 mod listing;
 mod search;
+mod shelf;
 pub(crate) mod starters;
 mod versions;
 
@@ -15,6 +16,8 @@ pub use evaluate::Evaluation;
 pub(crate) use finder::Finder;
 pub use listing::{Entry, Hit, Listing, Package};
 pub use search::{Found, ToolQuery};
+pub(crate) use shelf::Key as ShelfKey;
+pub use shelf::{Extent, Shelf, Shelved};
 use toolyard_store::{SourceKind, StoredSource, Window};
 use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, SourceRef, text};
 pub use versions::{Move, VersionSummary};
@@ -140,6 +143,9 @@ impl Registry {
     }
 
     pub(crate) async fn remove_source(&self, source: &StoredSource) -> Result<()> {
+        if source.identity.kind == SourceKind::Mcp {
+            self.store.remove_secret_everywhere(&crate::servers::login_name(&source.id)).await?;
+        }
         self.store.remove_source(source).await?.iter().for_each(|version| self.npm.discard(version));
         Ok(())
     }

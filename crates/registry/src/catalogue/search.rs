@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use toolyard_search::{Filter, Query};
-use toolyard_store::{StoredSource, Window};
+use toolyard_store::{Permission, StoredSource, Window};
 use toolyard_types::{Context, ErrorKind, Health, Result, Silent, SourceRef};
 
 use super::Hit;
@@ -96,6 +96,7 @@ impl Registry {
                 );
             }
         }
+        hits.retain(|hit| viewer.rules.permission(&hit.package.name, &hit.entry.tool.name) != Permission::Deny);
         Ok(Found { total: found.total, hits, shortfall: found.shortfall })
     }
 

@@ -211,6 +211,12 @@ impl Registry {
                 .await?
                 .1);
         }
+        if caller.has(Scope::Install)
+            && self.check_manages(caller, &source.identity.owner, &source.identity.name).await.is_ok()
+            && let Some(version) = Box::pin(self.newer_server(source, range, progress)).await?
+        {
+            return Ok(version);
+        }
         let newest = choose(
             self.store.versions(source).await?,
             if range.is_some() { "" } else { source.accepted.as_str() },

@@ -77,7 +77,7 @@ impl Registry {
         self.executor(&executor, &BTreeMap::new())?;
         if let Some(key) = key {
             let name = executor.secret.insert(format!("{EXECUTOR_KEY}@{}", collection.id));
-            self.seal_secrets(&collection.owner_id, &[(name.clone(), key)].into()).await?;
+            self.keeper().seal(&collection.owner_id, &[(name.clone(), key)].into()).await?;
         }
         Ok(executor)
     }
@@ -92,7 +92,7 @@ impl Registry {
         variables.keys().try_for_each(|name| check_settable(name))?;
         let scoped =
             variables.iter().map(|(name, value)| (format!("{name}@{}", collection.id), value.clone())).collect();
-        self.seal_secrets(&collection.owner_id, &scoped).await?;
+        self.keeper().seal(&collection.owner_id, &scoped).await?;
         let mut dropped = Vec::new();
         for secret in self.store.secrets(&collection.owner_id).await? {
             if let Some(name) = name_within(&secret.name, &collection.id)

@@ -1,7 +1,7 @@
 //! Says what a call lacked, and the exact command that gives it.
 
 use toolyard_types::text::shell_word;
-use toolyard_types::{Access, Endpoint, Error, ErrorKind, Place, Refusal, Snag, Tool};
+use toolyard_types::{Access, Endpoint, Error, ErrorKind, Launch, Place, Refusal, Remote, Snag, Tool};
 
 use super::suggest::well_known_host;
 use crate::resolve::Resolved;
@@ -74,7 +74,10 @@ pub(crate) fn missing_variables(source: &Resolved, access: &Access, tool: &Tool)
     // A secret that the package says it can do without, or that only its other tools use, may be unset.
     let is_described = |name: &str| source.tools.iter().flat_map(|tool| &tool.env).any(|need| need.name == name);
     let granted = access.grants.secrets.keys().map(String::as_str).filter(|name| !is_described(name));
-    let missing: Vec<&str> = tool.required_env().chain(granted).filter(|name| !access.provides(name)).collect();
+    let (launch, mut missing) = (source.version.launch.as_ref(), Vec::new());
+    for name in tool.required_env().chain(granted).chain(launch.iter().flat_map(|launch| launch.variables())) {
+        missing.extend((!access.provides(name) && !missing.contains(&name)).then_some(name));
+    }
     if missing.is_empty() {
         return None;
     }
@@ -88,7 +91,14 @@ pub(crate) fn missing_variables(source: &Resolved, access: &Access, tool: &Tool)
             continue;
         }
         commands.extend((!is_stored).then(|| format!("toolyard secret set {name}{team}")));
-        let host = well_known_host(name).map(|host| format!(" --host {host}")).unwrap_or_default();
+        let remote = launch.and_then(Launch::remote);
+        let host = remote.and_then(Remote::host).or_else(|| well_known_host(name));
+        let mut host = host.map(|host| format!(" --host {}", shell_word(&host.to_string()))).unwrap_or_default();
+        host.extend(
+            remote
+                .and_then(|remote| remote.query_keys.get(*name))
+                .map(|query| format!(" --query={}", shell_word(query))),
+        );
         commands.extend((!is_granted).then(|| format!("toolyard grant {reference} --secret {name}{host}")));
     }
     Some(

@@ -19,11 +19,17 @@ pub struct GrantChange {
     /// Each with whether it can be written.
     pub folders: BTreeMap<PathBuf, bool>,
     pub env: BTreeMap<String, String>,
+    /// An MCP server may have the caller's model write for it.
+    pub sampling: bool,
 }
 
 impl GrantChange {
     pub fn is_empty(&self) -> bool {
-        self.secrets.is_empty() && self.hosts.is_empty() && self.folders.is_empty() && self.env.is_empty()
+        self.secrets.is_empty()
+            && self.hosts.is_empty()
+            && self.folders.is_empty()
+            && self.env.is_empty()
+            && !self.sampling
     }
 
     pub(crate) fn add_to(&self, grants: &mut Grants) {
@@ -40,6 +46,7 @@ impl GrantChange {
         }
         grants.folders.extend(self.folders.clone());
         grants.env.extend(self.env.clone());
+        grants.sampling |= self.sampling;
     }
 
     /// Returns the first thing that was not granted, since a revoke that does nothing must not pass for done.
@@ -71,6 +78,7 @@ impl GrantChange {
             let spellings = [std::path::absolute(typed), typed.canonicalize()];
             taken(spellings.iter().flatten().any(|path| grants.folders.remove(path).is_some()), &typed.display())?;
         }
+        taken(!self.sampling || std::mem::take(&mut grants.sampling), &"sampling")?;
         self.env.keys().try_for_each(|name| taken(grants.env.remove(name).is_some(), name))
     }
 }

@@ -11,8 +11,7 @@ pub(crate) use advice::{advise, missing_variables};
 pub use change::GrantChange;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub(crate) use suggest::well_known_host;
-pub use suggest::{Evidence, Suggestion};
+pub use suggest::{Evidence, Suggestion, well_known_host};
 use toolyard_egress::is_public_host;
 use toolyard_store::{GrantHolder, StoredGrants};
 use toolyard_types::{ContentHash, ErrorKind, Grants, Progress, Result, Scope, SourceRef, text};
@@ -113,7 +112,11 @@ impl Registry {
         if !may_grant {
             return Err(self.propose_grant(caller, &resolved, holder.collection, change).await);
         }
-        Ok(self.apply_grant(&holder, &resolved.source.id, version, &[change]).await?.grants.0)
+        let grants = self.apply_grant(&holder, &resolved.source.id, version, &[change]).await?.grants.0;
+        if resolved.server.is_some() {
+            self.discover_waiting(caller, |server| server.source.id == resolved.source.id, progress).await?;
+        }
+        Ok(grants)
     }
 
     /// `version` is what the grants are for, if they are the source's first.

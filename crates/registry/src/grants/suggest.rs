@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_egress::is_public_host;
-use toolyard_types::{HostRule, Progress, Result, SourceRef};
+use toolyard_types::{HostRule, Launch, Progress, Result, SourceRef};
 
 use crate::{Caller, Registry};
 
@@ -22,7 +22,7 @@ pub struct Suggestion {
     pub evidence: Evidence,
 }
 
-pub(crate) fn well_known_host(secret: &str) -> Option<HostRule> {
+pub fn well_known_host(secret: &str) -> Option<HostRule> {
     let mut table = include_str!("well-known-keys.txt").lines().filter_map(|line| line.split_once(' '));
     table.find(|(name, _)| *name == secret)?.1.parse().ok()
 }
@@ -38,7 +38,12 @@ impl Registry {
         progress: &dyn Progress,
     ) -> Result<Vec<Suggestion>> {
         let resolved = self.resolve(caller, source, collection, progress).await?;
-        let mentioned = self.npm.mentioned_hosts(&resolved.source.identity.name, &resolved.version.hash, secret);
+        let (package, version) = match &resolved.version.launch {
+            Some(Launch::NpmServer(server)) => (&server.package, &server.version),
+            _ => (&resolved.source.identity.name, &resolved.version.hash),
+        };
+        let mut mentioned = self.npm.mentioned_hosts(package, version, secret);
+        mentioned.declared.extend(resolved.version.launch.as_ref().and_then(|launch| launch.remote()?.host()));
         let mut suggestions: Vec<Suggestion> = Vec::new();
         for (evidence, hosts) in [
             (Evidence::WellKnown, Vec::from_iter(well_known_host(secret))),

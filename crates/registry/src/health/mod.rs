@@ -121,7 +121,7 @@ impl Registry {
         let mut verdicts = Vec::new();
         for stored in &tools {
             // What cannot or must not be run here keeps its verdict.
-            let verdict = match version.executor.is_some() || version.is_withdrawn {
+            let verdict = match version.executor.is_some() || version.launch.is_some() || version.is_withdrawn {
                 true => Verdict { checked_at: Utc::now(), ..stored.verdict.clone() },
                 false => prober.probe(&stored.tool, &stored.declared).await,
             };

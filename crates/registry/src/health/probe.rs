@@ -85,8 +85,14 @@ impl Prober {
     }
 
     async fn call(&self, tool: &str, input: &Json) -> Option<Outcome> {
-        let call =
-            self.runner.call(Call { tool, input, caller: &self.caller, access: &self.access, progress: &Silent });
+        let call = self.runner.call(Call {
+            tool,
+            input,
+            caller: &self.caller,
+            access: &self.access,
+            progress: &Silent,
+            listener: &Silent,
+        });
         if Instant::now() < self.deadline { timeout_at(self.deadline, call).await.ok() } else { None }
     }
 }

@@ -1,5 +1,6 @@
 //! Turns an installed package into a stored version, and back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -43,7 +44,7 @@ impl Registry {
         .await
     }
 
-    pub(super) async fn keep(
+    pub(crate) async fn keep(
         &self,
         identity: &SourceIdentity,
         new: NewVersion,
@@ -86,15 +87,14 @@ impl Registry {
                     .map(|cause| format!("it runs unbundled, which starts more slowly: {cause}")),
             );
         }
-        let Recipe { manifest, lockfile, archive } = installed.recipe.clone();
-        let files = [(MANIFEST, Some(manifest)), (LOCKFILE, Some(lockfile)), (ARCHIVE, archive)];
         NewVersion {
             hash: installed.version.clone(),
             label: installed.label.clone(),
             about: installed.about(),
             executor: None,
+            launch: None,
             fingerprint: None,
-            files: files.into_iter().filter_map(|(name, content)| Some((name.to_owned(), content?))).collect(),
+            files: files_of(installed.recipe.clone()),
             warnings,
             tools,
             needs_new_label: false,
@@ -104,6 +104,11 @@ impl Registry {
     pub(super) async fn lockfile_of(&self, version: Option<&StoredVersion>) -> Option<Vec<u8>> {
         self.store.blob(&version?.owner, version?.files.get(LOCKFILE)?).await.ok()
     }
+}
+
+pub(super) fn files_of(Recipe { manifest, lockfile, archive }: Recipe) -> BTreeMap<String, Vec<u8>> {
+    let files = [(MANIFEST, Some(manifest)), (LOCKFILE, Some(lockfile)), (ARCHIVE, archive)];
+    files.into_iter().filter_map(|(name, content)| Some((name.to_owned(), content?))).collect()
 }
 
 /// Only matters where the schema is what validates the input.

@@ -1,12 +1,16 @@
-//! Brings packages into the catalogue: from npm, from this machine, by publishing, or through an executor.
+//! Brings sources into the catalogue.
 
+mod api;
 mod entry;
+mod launched;
 mod publish;
 mod remote;
+mod server_package;
 
 use std::path::Path;
 
 pub(crate) use entry::StoredRecipe;
+pub use launched::{Added, Addition, AdditionKind, source_name};
 pub use publish::Published;
 pub use remote::RemoteSpec;
 use toolyard_npm::{LocalPackage, Request};
@@ -73,6 +77,10 @@ impl Registry {
         progress: &dyn Progress,
     ) -> Result<Entered> {
         let holder = self.npm_holder(caller, name, acceptance).await?.filter(|_| acceptance == Acceptance::Tried);
+        if STARTERS.get(name).is_some_and(|starter| starter.is_mcp_server) {
+            let request = Request::Registry { name, version: range.unwrap_or("latest"), lockfile };
+            return Box::pin(self.install_starter_server(caller, request, name, acceptance, progress)).await;
+        }
         let identity = holder.map_or_else(|| identity(&caller.user, REGISTRY_ORIGIN, name), |holder| holder.identity);
         self.install_from_npm(&identity, range, lockfile, acceptance, progress).await
     }
@@ -111,14 +119,15 @@ impl Registry {
         name: &str,
         acceptance: Acceptance,
     ) -> Result<Option<StoredSource>> {
-        if STARTERS.get(name).is_some_and(|starter| starter.is_mcp_server) {
-            return Err(ErrorKind::Package.error(format!("{name} is an MCP server, and Toolyard cannot run those yet")));
-        }
         let source = match self.source_named(caller, name).await? {
             None if acceptance != Acceptance::Added => self.store.namesakes(&caller.user, name).await?.pop(),
             holder => holder,
         };
-        let Some(private) = source.as_ref().filter(|source| source.identity.origin != REGISTRY_ORIGIN) else {
+        let is_starter_server = |origin: &str| {
+            STARTERS.contains_key(name) && origin.strip_prefix(launched::NPM_SERVER_ORIGIN) == Some(name)
+        };
+        let is_private = |origin: &str| origin != REGISTRY_ORIGIN && !is_starter_server(origin);
+        let Some(private) = source.as_ref().filter(|source| is_private(&source.identity.origin)) else {
             return Ok(source);
         };
         let (origin, name) = (text::shell_word(&private.identity.origin), text::shell_word(name));

@@ -35,7 +35,7 @@ impl Registry {
             .transpose()?;
         self.check_may_move_grants(caller, name).await?;
         let executor = Executor { url, secret, may_be_private: caller.has(Scope::Admin) };
-        let remote = self.executor(&executor, &self.open_secrets(&caller.user).await?)?;
+        let remote = self.executor(&executor, &self.keeper().open_all(&caller.user).await?)?;
         let (label, mut tools) = remote.describe(name, version.as_deref().unwrap_or("latest")).await?;
         tools.retain(|tool| is_usable_name(&tool.name) && tool.input_schema.is_object());
         if tools.is_empty() {
@@ -59,6 +59,7 @@ impl Registry {
             label,
             about,
             executor: Some(executor),
+            launch: None,
             fingerprint,
             files,
             warnings,

@@ -1,9 +1,11 @@
 //! The record of each run, and the figures made from the records.
 
+mod pages;
 mod recorder;
 mod usage;
 
 use chrono::{DateTime, Utc};
+pub use pages::{PAGE_BYTES, Page};
 pub(crate) use recorder::{Recorder, texts_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

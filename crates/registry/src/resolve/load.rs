@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use toolyard_egress::Scrubber;
 use toolyard_executor::{RemoteExecutor, RemotePackage};
-use toolyard_store::{Executor, GrantHolder, StoredCollection, StoredSource, StoredVersion};
-use toolyard_types::{Access, ErrorKind, Result, Secret, Source};
+use toolyard_openapi::OpenApiSource;
+use toolyard_program::CommandSource;
+use toolyard_store::{Executor, GrantHolder, StoredCollection, StoredSource, StoredTool, StoredVersion};
+use toolyard_types::{Access, ErrorKind, Launch, Result, Secret, Source};
 
-use super::resolved::{Loan, Resolved};
+use super::resolved::{Loan, Resolved, ResolvedTool};
 use crate::install::StoredRecipe;
 use crate::secrets::{looks_secret, name_within};
 use crate::{Caller, Registry};
@@ -25,6 +27,8 @@ impl Registry {
         pinned: Option<(StoredCollection, Vec<String>)>,
     ) -> Result<Arc<Resolved>> {
         let mut tools = self.store.tools(&version).await?;
+        let is_server = version.launch.as_ref().is_some_and(Launch::is_server);
+        let approved = tools.iter().filter(|_| is_server).map(|stored| stored.tool.clone()).collect();
         tools.retain(|stored| {
             pinned.as_ref().is_none_or(|(_, names)| names.iter().any(|name| stored.tool.answers_to(name)))
         });
@@ -53,8 +57,8 @@ impl Registry {
         let (granted_version, grants) =
             stored.map_or_else(Default::default, |row| (Some(row.version_hash), row.grants.0));
 
-        let mut secrets = self.open_secrets(&holder.owner).await?;
-        let runner = match shared.as_ref().or(version.executor.as_ref()) {
+        let mut secrets = self.keeper().open_all(&holder.owner).await?;
+        let runner = match shared.as_ref().or(version.executor.as_ref()).filter(|_| version.launch.is_none()) {
             Some(executor) => Arc::new(RemotePackage {
                 executor: self.executor(executor, &secrets)?,
                 name: source.identity.name.clone(),
@@ -90,8 +94,14 @@ impl Registry {
             }
         }
         let loan = if is_lent { Some(self.loan(caller, holder.owner).await?) } else { None };
-        let (tools, access) = (tools.into_iter().map(Into::into).collect(), Arc::new(access));
-        Ok(Arc::new(Resolved {
+        let collection_owner = collection.as_ref().map_or("", |collection| &collection.owner_id);
+        let rules = self.rules_of(&[&caller.user, &source.identity.owner, collection_owner]).await?;
+        let resolve = |stored: StoredTool| {
+            let permission = rules.permission(&source.identity.name, &stored.tool.name);
+            ResolvedTool::new(stored, permission)
+        };
+        let (tools, access) = (tools.into_iter().map(resolve).collect(), Arc::new(access));
+        let mut resolved = Resolved {
             source,
             version,
             tools,
@@ -103,7 +113,34 @@ impl Registry {
             stored_secrets,
             scrubber,
             runner,
-        }))
+            server: None,
+            held: Default::default(),
+            rules,
+        };
+        match resolved.version.launch.clone() {
+            None => {}
+            Some(Launch::Command(program)) => {
+                resolved.runner = Arc::new(CommandSource {
+                    npm: self.npm.clone(),
+                    name: resolved.source.identity.name.clone(),
+                    program,
+                });
+            }
+            Some(Launch::OpenApi(remote)) => {
+                let plans = resolved
+                    .tools
+                    .iter()
+                    .map(|tool| (tool.name.clone(), tool.stored.declared.operation.clone()))
+                    .collect();
+                resolved.runner =
+                    Arc::new(OpenApiSource::new(self.egress.clone(), remote, self.settings.limits, plans));
+            }
+            Some(launch) => {
+                let server = self.mcp_source(caller, &resolved, &launch, approved);
+                (resolved.runner, resolved.server) = (server.clone(), Some(server));
+            }
+        }
+        Ok(Arc::new(resolved))
     }
 
     async fn loan(&self, caller: &Caller, team_id: String) -> Result<Loan> {
@@ -113,9 +150,11 @@ impl Registry {
     }
 
     pub(crate) fn local_runner(&self, source: &StoredSource, version: &StoredVersion) -> Arc<dyn Source> {
-        let recipe =
-            StoredRecipe { store: self.store.clone(), owner: version.owner.clone(), files: version.files.clone() };
-        self.npm.source(source.identity.name.clone(), version.hash.clone(), Box::new(recipe))
+        self.npm.source(source.identity.name.clone(), version.hash.clone(), Box::new(self.recipe_of(version)))
+    }
+
+    pub(crate) fn recipe_of(&self, version: &StoredVersion) -> StoredRecipe {
+        StoredRecipe { store: self.store.clone(), owner: version.owner.clone(), files: version.files.clone() }
     }
 
     pub(crate) fn executor(

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use toolyard_egress::Scrubber;
+use toolyard_mcp::client::{McpSource, ToolList};
 use toolyard_schema::InputSchema;
-use toolyard_store::{StoredCollection, StoredQuota, StoredSource, StoredTool, StoredVersion};
+use toolyard_store::{Permission, StoredCollection, StoredQuota, StoredSource, StoredTool, StoredVersion};
 use toolyard_types::{Access, Error, ErrorKind, Json, Result, Source, Tool, text};
 
 use super::closest;
+use crate::rules::Rules;
 
 pub(crate) struct Resolved {
     pub source: StoredSource,
@@ -26,6 +29,11 @@ pub(crate) struct Resolved {
     pub stored_secrets: BTreeSet<String>,
     pub scrubber: Scrubber,
     pub runner: Arc<dyn Source>,
+    /// The same, if it is an MCP server.
+    pub server: Option<Arc<McpSource>>,
+    /// The server's changed tools that have been proposed, and what a caller of one is told.
+    pub held: Mutex<Option<(Arc<ToolList>, Error)>>,
+    pub rules: Rules,
 }
 
 /// The grants are a team's.
@@ -38,15 +46,10 @@ pub(crate) struct Loan {
 
 pub(crate) struct ResolvedTool {
     pub stored: StoredTool,
+    pub permission: Permission,
     /// Whether a failure, and a success, has already been told to its health record.
     pub has_reported: [AtomicBool; 2],
     schema: OnceLock<Result<InputSchema>>,
-}
-
-impl From<StoredTool> for ResolvedTool {
-    fn from(stored: StoredTool) -> Self {
-        Self { stored, has_reported: Default::default(), schema: OnceLock::new() }
-    }
 }
 
 impl std::ops::Deref for ResolvedTool {
@@ -58,6 +61,16 @@ impl std::ops::Deref for ResolvedTool {
 }
 
 impl ResolvedTool {
+    pub fn new(stored: StoredTool, permission: Permission) -> Self {
+        Self { stored, permission, has_reported: Default::default(), schema: OnceLock::new() }
+    }
+
+    /// For a server, which fills in its own defaults, and has the last word if its schema cannot be read.
+    pub fn check(&self, input: &Json, scrubber: &Scrubber) -> Result<()> {
+        let Ok(schema) = self.schema.get_or_init(|| InputSchema::compile(&self.input_schema)) else { return Ok(()) };
+        schema.check(&input.to_value()?, &|text| scrubber.text(text))
+    }
+
     pub fn accept(&self, input: &mut Json, scrubber: &Scrubber) -> Result<()> {
         accept(self, &self.schema, input, scrubber)
     }
@@ -79,6 +92,15 @@ pub(crate) fn accept(
 }
 
 impl Resolved {
+    pub fn permission(&self, tool: &str) -> Permission {
+        self.rules.permission(&self.source.identity.name, tool)
+    }
+
+    /// Whether it has all of its server's tools. A collection may have only some.
+    pub fn is_whole(&self) -> bool {
+        self.server.as_ref().is_none_or(|server| server.spec.approved.len() == self.tools.len())
+    }
+
     pub fn tool(&self, name: &str) -> Result<&ResolvedTool> {
         let exact = self.tools.iter().find(|tool| tool.name == name);
         exact.or_else(|| self.tools.iter().find(|tool| tool.answers_to(name))).ok_or_else(|| {
@@ -134,7 +156,7 @@ impl Resolved {
         }
     }
 
-    pub fn tool_id(&self, tool: &Tool) -> String {
-        format!("{}::{}", self.reference(), tool.name)
+    pub fn tool_id(&self, tool: &str) -> String {
+        format!("{}::{tool}", self.reference())
     }
 }

@@ -1,24 +1,26 @@
 //! A user's or a team's secrets. Nothing here gives a value back to anyone but the call path.
 
 mod dotenv;
+mod keeper;
 mod vault;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 pub use dotenv::{DotEnv, MAX_DOTENV_BYTES};
+pub(crate) use keeper::Keeper;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_store::SealedSecret;
-use toolyard_types::{ErrorKind, Result, Scope, Secret, text};
+use toolyard_types::{ErrorKind, Result, Scope, Secret, Silent, text};
 pub(crate) use vault::KEY_VARIABLE;
 pub use vault::KeyPlace;
 use vault::Vault;
 
+use crate::resolve::Resolved;
 use crate::{Caller, Registry};
 
 pub const MAX_SECRET_BYTES: usize = 64 * 1024;
-const MAX_SECRETS: usize = 10_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -60,38 +62,9 @@ impl Registry {
         values: &BTreeMap<String, Secret>,
     ) -> Result<()> {
         values.keys().try_for_each(|name| check_variable_name(name))?;
-        self.seal_secrets(&self.owner_for(caller, team, true).await?, values).await
-    }
-
-    pub(crate) async fn seal_secrets(&self, owner: &str, values: &BTreeMap<String, Secret>) -> Result<()> {
-        for (name, value) in values {
-            let fault = match value.expose() {
-                "" => "is empty".to_owned(),
-                value if value.len() > MAX_SECRET_BYTES => format!("is longer than {} KiB", MAX_SECRET_BYTES / 1024),
-                value if value.contains('\0') => "has a NUL in it, which no variable can hold".to_owned(),
-                _ => continue,
-            };
-            return Err(ErrorKind::Usage.error(format!("the value of {name} {fault}")));
-        }
-        // The key is read and made under the database's write lock, so two first uses agree on one.
-        let seal = |stored: Vec<SealedSecret>| {
-            if stored.iter().filter(|kept| kept.owner == owner && !values.contains_key(&kept.name)).count()
-                + values.len()
-                > MAX_SECRETS
-            {
-                return Err(ErrorKind::TooLarge.error(format!("one owner can have {MAX_SECRETS} secrets")));
-            }
-            let mut vault = Vault::open(&self.key_place)?;
-            // Going on under another key would leave secrets that no one key opens.
-            if let Some(kept) = stored.iter().find(|kept| kept.owner != owner || !values.contains_key(&kept.name)) {
-                vault.unseal(kept)?;
-            }
-            if !vault.has_key() {
-                vault.add_key()?;
-            }
-            values.iter().map(|(name, value)| vault.seal(owner, name, value)).collect()
-        };
-        self.store.change_secrets(seal).await.map(drop)
+        self.keeper().seal(&self.owner_for(caller, team, true).await?, values).await?;
+        let is_granted = |server: &Resolved| values.keys().any(|name| server.access.grants.secrets.contains_key(name));
+        self.discover_waiting(caller, is_granted, &Silent).await
     }
 
     pub async fn secrets(&self, caller: &Caller, team: Option<&str>) -> Result<Vec<SecretSummary>> {
@@ -137,26 +110,24 @@ impl Registry {
         Ok(count)
     }
 
-    /// Each of a user's secrets, or why it cannot be opened.
-    pub(crate) async fn open_secrets(&self, user: &str) -> Result<BTreeMap<String, Result<Secret>>> {
-        let open = async || {
-            let stored = self.store.secrets(user).await?;
-            let vault = (!stored.is_empty()).then(|| Vault::open(&self.key_place));
-            let unseal = |secret: &SealedSecret| {
-                Some((
-                    secret.name.clone(),
-                    vault.as_ref()?.as_ref().map_err(Clone::clone).and_then(|vault| vault.unseal(secret)),
-                ))
-            };
-            Result::Ok(stored.iter().filter_map(unseal).collect::<BTreeMap<_, _>>())
-        };
-        let opened = open().await?;
-        // A rotation may have ended between reading the rows and reading the key.
-        if opened.values().any(Result::is_err) { open().await } else { Ok(opened) }
+    pub(crate) fn keeper(&self) -> Keeper {
+        Keeper { store: self.store.clone(), key_place: self.key_place.clone() }
+    }
+
+    /// Text of the caller's that has keys in it, and that is no variable. With none, it is removed.
+    pub async fn keep_sealed(&self, caller: &Caller, name: &str, text: Option<Secret>) -> Result<()> {
+        match text {
+            Some(text) => self.keeper().seal(&caller.user, &[(format!("kept@{name}"), text)].into()).await,
+            None => self.store.remove_secret(&caller.user, &format!("kept@{name}")).await.map(drop),
+        }
+    }
+
+    pub async fn sealed(&self, caller: &Caller, name: &str) -> Result<Option<Secret>> {
+        self.keeper().open_all(&caller.user).await?.remove(&format!("kept@{name}")).transpose()
     }
 
     /// How many secrets the caller has, if all of them open.
     pub async fn check_secrets(&self, caller: &Caller) -> Result<usize> {
-        self.open_secrets(&caller.user).await?.into_values().try_fold(0, |count, secret| secret.map(|_| count + 1))
+        self.keeper().open_all(&caller.user).await?.into_values().try_fold(0, |count, secret| secret.map(|_| count + 1))
     }
 }

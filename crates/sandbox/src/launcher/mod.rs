@@ -96,8 +96,8 @@ fn command(program: &Path, spec: &Spec, scratch: &Path) -> Result<Command> {
     let mut command = Command::new(program);
     command
         .env_clear()
-        .envs(&spec.env)
         .envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, scratch)))
+        .envs(&spec.env)
         .current_dir(scratch);
     command.stdin(File::open("/dev/null").cannot("open /dev/null")?);
     Ok(command)

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_registry::accounts::{NewAccount, SESSION_LIFE};
 
 use crate::gate::SESSION_COOKIE;
-use crate::rate::Subject;
-use toolyard_types::{Error, Secret};
+use toolyard_types::Secret;
 
 use crate::answer::{Data, WithCookie, data};
 use crate::gate::Access::{SignedIn, SigningIn};
@@ -50,14 +49,6 @@ fn started(cx: &Cx, token: Option<Secret>) -> Started {
     WithCookie(data(Session { token: token.map(|token| token.expose().to_owned()) }), cookie)
 }
 
-/// Guesses from many addresses still meet one limit.
-fn count_attempt(cx: &Cx, account: &str) -> Result<(), Error> {
-    cx.server.rates.spend(
-        Subject::SignInTo(toolyard_types::text::head(account.trim(), 300).to_lowercase()),
-        cx.settings().server.rate.sign_in,
-    )
-}
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct SignUp {
@@ -90,7 +81,7 @@ struct SignIn {
 }
 
 async fn sign_in(cx: Cx, SignIn { email, password }: SignIn) -> Handled<Started> {
-    count_attempt(&cx, &email)?;
+    cx.server.count_attempt(&email)?;
     Ok(started(&cx, Some(cx.sign_in(&email, Secret::new(password)).await?)))
 }
 
@@ -118,7 +109,7 @@ struct Forgot {
 }
 
 async fn forgot_password(cx: Cx, Forgot { email }: Forgot) -> Handled<Data<()>> {
-    count_attempt(&cx, &email)?;
+    cx.server.count_attempt(&email)?;
     Ok(data(cx.forgot_password(&email).await?))
 }
 

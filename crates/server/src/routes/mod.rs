@@ -7,8 +7,10 @@ mod execute;
 mod executor;
 mod grants;
 mod keys;
+mod rules;
 mod runs;
 mod secrets;
+mod servers;
 mod sources;
 mod status;
 mod teams;
@@ -18,6 +20,7 @@ mod users;
 pub use collections::Pinned;
 pub use execute::Executed;
 pub use keys::CreatedKey;
+pub(crate) use servers::Logins;
 
 use crate::table::Table;
 
@@ -29,10 +32,12 @@ pub(crate) fn table() -> Table {
         execute::add_to,
         executor::add_to,
         sources::add_to,
+        servers::add_to,
         collections::add_to,
         secrets::add_to,
         grants::add_to,
         approvals::add_to,
+        rules::add_to,
         runs::add_to,
         keys::add_to,
         auth::add_to,

@@ -3,6 +3,7 @@
 mod m001_catalogue;
 mod m002_accounts;
 mod m003_activity;
+mod m004_gateway;
 
 use sea_orm_migration::prelude::*;
 
@@ -14,6 +15,7 @@ impl MigratorTrait for Migrator {
             Box::new(m001_catalogue::Migration),
             Box::new(m002_accounts::Migration),
             Box::new(m003_activity::Migration),
+            Box::new(m004_gateway::Migration),
         ]
     }
 }

@@ -78,6 +78,7 @@ async fn grow(yard: &Yard, real: &[Value], numbers: std::ops::Range<usize>) {
             label: "1.0.0".into(),
             about: Default::default(),
             executor: None,
+            launch: None,
             fingerprint: None,
             files: Default::default(),
             warnings: Vec::new(),

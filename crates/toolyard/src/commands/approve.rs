@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use toolyard_registry::approvals::Approval;
+use toolyard_registry::approvals::{Approval, State};
 use toolyard_server::{Api, no_query};
 use toolyard_types::Result;
 
@@ -32,22 +32,27 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
     let Some(id) = id else {
         let approvals: Vec<Approval> =
             session.list("/api/approvals", json!({"state": (!all).then_some("pending")}), ALL).await?;
-        return output::list(&approvals, format, "Nothing is waiting.", |approval| {
+        output::list(&approvals, format, "Nothing is waiting.", |approval| {
             vec![
                 approval.id.clone(),
                 approval.state.as_str().into(),
                 approval.requested_by.clone(),
                 approval.summary.clone(),
             ]
-        });
+        })?;
+        let waiting = approvals.iter().filter(|approval| approval.state == State::Pending && !format.json);
+        return waiting
+            .filter(|approval| !details(approval).is_empty())
+            .try_for_each(|approval| output::text(&format!("\n{}:{}", approval.id, details(approval))));
     };
     let path = format!("/api/approvals/{}", Api::part(&id));
     let (mut verb, mut done) = if roll_back { ("roll-back", "Rolled back") } else { ("approve", "Approved") };
     // The command is often pasted from an agent's message, which may not have said what it does.
     if verb == "approve" && !reject && prompt::can_ask() {
-        let Approval { requested_by, summary, .. } = session.ask(&format!("GET {path}"), no_query()).await?;
+        let approval: Approval = session.ask(&format!("GET {path}"), no_query()).await?;
+        let (details, Approval { requested_by, summary, .. }) = (details(&approval), approval);
         if !["y", "yes"].contains(
-            &prompt::ask(&format!("A key of {requested_by} asks to {summary}.\nApprove? [y/N] "))?
+            &prompt::ask(&format!("A key of {requested_by} asks to {summary}.{details}\nApprove? [y/N] "))?
                 .to_lowercase()
                 .as_str(),
         ) {
@@ -59,7 +64,7 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
         (verb, done) = ("reject", "Rejected");
     }
     let approval: Approval = session.ask(&format!("POST {path}/{verb}"), no_query()).await?;
-    output::remark(&format!("{done}: {}", approval.summary));
+    output::remark(&format!("{done}: {}{}", approval.summary, details(&approval)));
     for name in approval.unset_secrets.iter().filter(|_| verb == "approve") {
         match prompt::can_ask() {
             true => super::secrets::set(session, name, None).await?,
@@ -67,4 +72,8 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
         }
     }
     if format.json { output::json(&approval) } else { Ok(()) }
+}
+
+fn details(approval: &Approval) -> String {
+    approval.action.details().iter().map(|line| format!("\n  {line}")).collect()
 }

@@ -1,4 +1,4 @@
-//! `toolyard add`, `search`, `list`, `show`, `remove`, `share` and `sync`.
+//! `toolyard search`, `list`, `show`, `remove`, `share` and `sync`.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -18,7 +18,7 @@ const NO_MATCH: &str = "Nothing matches. `toolyard sync` finds more tools on npm
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<'a> {
+pub(super) struct Row<'a> {
     id: &'a str,
     source: &'a str,
     version: &'a str,
@@ -58,7 +58,7 @@ fn row<'a>(Listing { package, .. }: &'a Listing, Entry { id, tool, health, .. }:
     }
 }
 
-fn rows(listings: &[Listing]) -> Vec<Row<'_>> {
+pub(super) fn rows(listings: &[Listing]) -> Vec<Row<'_>> {
     listings.iter().flat_map(|listing| listing.tools.iter().map(|entry| row(listing, entry))).collect()
 }
 
@@ -66,31 +66,6 @@ fn cells(row: &Row) -> Vec<String> {
     let (version, state) =
         if row.installed == Some(false) { ("", "not installed") } else { (row.version, row.health.as_str()) };
     vec![row.id.into(), version.into(), state.into(), text::head(row.description, 70)]
-}
-
-pub async fn add(
-    session: &Session,
-    sources: &[String],
-    executor: Option<String>,
-    secret: Option<String>,
-    format: Format,
-) -> Result<()> {
-    let (executor, mut listings) = (executor.map(|url| json!({"url": url, "secret": secret})), Vec::new());
-    for source in sources.iter().map(|source| session.source(source)).collect::<Result<Vec<_>>>()? {
-        let listing: Listing =
-            session.ask("POST /api/sources", json!({"source": source, "executor": executor})).await?;
-        let name = &listing.package.name;
-        output::remark(&format!("Added {name}@{}", listing.package.version));
-        if listing.holds_grants {
-            output::remark(&format!("It keeps its grants, and gains none. See them with: toolyard grant {name}"));
-        }
-        listing.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
-        if !format.json {
-            listing.tools.iter().try_for_each(|entry| output::text(&entry.id))?;
-        }
-        listings.push(listing);
-    }
-    if format.json { output::json(&rows(&listings)) } else { Ok(()) }
 }
 
 pub async fn search(

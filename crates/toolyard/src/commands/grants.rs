@@ -50,6 +50,9 @@ struct Given {
     /// A setting that is not secret
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// An MCP server may have your client's model write for it
+    #[arg(long)]
+    sampling: bool,
 }
 
 pub async fn grant(
@@ -123,7 +126,7 @@ fn whole_source<'a>(session: &Session, typed: &'a str) -> Result<&'a str> {
     }
 }
 
-fn parse_change(Given { secret, host, query, field, raw, dir, env }: Given) -> Result<GrantChange> {
+fn parse_change(Given { secret, host, query, field, raw, dir, env, sampling }: Given) -> Result<GrantChange> {
     let folder = |typed: String| {
         let (path, writable) =
             typed.strip_suffix(":rw").map_or((typed.strip_suffix(":ro").unwrap_or(&typed), false), |path| (path, true));
@@ -142,6 +145,7 @@ fn parse_change(Given { secret, host, query, field, raw, dir, env }: Given) -> R
         raw,
         folders: dir.into_iter().map(folder).collect(),
         env: env.into_iter().map(setting).collect(),
+        sampling,
     })
 }
 
@@ -225,6 +229,7 @@ pub(super) fn describe(grants: &Grants) -> String {
         grants.folders.iter().map(|(path, writable)| row("dir", format!("{} ({})", path.display(), mode(writable)))),
     );
     rows.extend(grants.env.iter().map(|(name, value)| row("env", format!("{name}={value}"))));
+    rows.extend(grants.sampling.then(|| row("sampling", "it may use your client's model".into())));
     rows.push(row(
         "network",
         if grants.confine_network() { "granted hosts only" } else { "the public web, and granted hosts" }.into(),

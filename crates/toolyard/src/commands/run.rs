@@ -31,7 +31,7 @@ pub async fn run(
     let (registry, caller) = (Registry::open(&home, npm).await?, Caller::owner());
     let printed = tokio::select! {
         biased;
-        reply = registry.call(&caller, request, &**progress) => print(reply, progress),
+        reply = registry.call_with(&caller, request, &**progress, &**progress) => print(reply, progress),
         () = super::asked_to_stop() => Err(ErrorKind::Cancelled.error("the call was stopped")),
     };
     if let Err(error) = registry.close().await {

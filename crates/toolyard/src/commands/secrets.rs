@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use toolyard_registry::secrets::{DotEnv, MAX_DOTENV_BYTES, SecretSummary, check_variable_name};
 use toolyard_server::no_query;
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, ErrorKind, Result, Secret};
 
 use super::ALL;
 use crate::cli::Format;
@@ -103,12 +103,21 @@ pub(super) async fn list(session: &Session, team: Option<&str>) -> Result<Vec<Se
     session.list("/api/user/api-keys", json!({"team": team}), ALL).await
 }
 
-async fn import(session: &Session, file: &Path, team: Option<&str>) -> Result<()> {
+pub(super) fn read_dotenv(file: &Path) -> Result<DotEnv> {
     let bytes = match file.to_str() {
         Some("-") => read_bounded(std::io::stdin(), MAX_DOTENV_BYTES),
         _ => std::fs::File::open(file).and_then(|file| read_bounded(file, MAX_DOTENV_BYTES)),
     };
-    let DotEnv { values, blank } = DotEnv::parse(&bytes.cannot(format_args!("read {}", file.display()))?)?;
+    DotEnv::parse(&bytes.cannot(format_args!("read {}", file.display()))?)
+}
+
+pub(super) async fn store(session: &Session, team: Option<&str>, values: &BTreeMap<String, Secret>) -> Result<()> {
+    let exposed: BTreeMap<_, _> = values.iter().map(|(name, value)| (name, value.expose())).collect();
+    session.ask("POST /api/user/api-keys/import", json!({"values": exposed, "team": team})).await
+}
+
+async fn import(session: &Session, file: &Path, team: Option<&str>) -> Result<()> {
+    let DotEnv { values, blank } = read_dotenv(file)?;
     if !blank.is_empty() {
         output::remark(&format!("Skipped, as they are blank: {}", blank.join(", ")));
     }
@@ -117,9 +126,8 @@ async fn import(session: &Session, file: &Path, team: Option<&str>) -> Result<()
             .error(format!("{} sets no values", file.display()))
             .hint("write NAME=value on each line"));
     }
-    let (stored, exposed): (_, BTreeMap<_, _>) =
-        (list(session, team).await?, values.iter().map(|(name, value)| (name, value.expose())).collect());
-    session.ask::<()>("POST /api/user/api-keys/import", json!({"values": exposed, "team": team})).await?;
+    let stored = list(session, team).await?;
+    store(session, team, &values).await?;
     let verb = |name: &String| if stored.iter().any(|secret| secret.name == *name) { "Replaced" } else { "Stored" };
     values.keys().for_each(|name| output::remark(&format!("{} {name}", verb(name))));
     Ok(())

@@ -6,8 +6,7 @@ use toolyard_types::{Context, ErrorKind, Result};
 
 use crate::Method;
 use crate::control::Launch;
-
-const NOBODY: u32 = 65534;
+use crate::spec::NOBODY;
 
 pub(super) struct Identity {
     pub uid: u32,

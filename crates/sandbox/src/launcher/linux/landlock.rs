@@ -27,7 +27,8 @@ pub(super) fn rules(launch: &Launch, scratch: &Path) -> Result<RulesetCreated> {
     if launch.method == Method::Namespaces {
         // The mounts decide what can be read, those attached later included.
         rules.push(("/".into(), read));
-        rules.extend(launch.spec.paths.iter().filter(|shown| shown.writable).map(|shown| (shown.path.clone(), write)));
+        rules
+            .extend(launch.spec.paths.iter().filter(|shown| shown.writable).map(|shown| (shown.place().into(), write)));
     } else {
         rules.extend(MACHINE_FACTS.iter().map(|path| (path.into(), read)));
         for shown in system_paths::present(launch.spec.network).chain(launch.spec.paths.iter().cloned()) {

@@ -111,7 +111,8 @@ pub(super) struct Tree {
 impl Tree {
     pub fn copy(shown: &Shown) -> Result<Self> {
         let read_only = if shown.writable { 0 } else { libc::MOUNT_ATTR_RDONLY };
-        Self::with_attributes(&shown.path, libc::MOUNT_ATTR_NODEV | read_only)
+        let tree = Self::with_attributes(&shown.path, libc::MOUNT_ATTR_NODEV | read_only)?;
+        Ok(Self { path: shown.place().to_owned(), ..tree })
     }
 
     fn with_attributes(path: &Path, attributes: u64) -> Result<Self> {
@@ -141,7 +142,6 @@ impl Tree {
         Ok(Self { mount, path: path.to_owned() })
     }
 
-    /// Mounts it at the path that it had on the host.
     pub fn place(self) -> Result<()> {
         self.try_place().cannot(format_args!("mount {}", self.path.display()))
     }

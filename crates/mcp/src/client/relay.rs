@@ -1,0 +1,151 @@
+//! A server never runs twice over one data folder, so other processes send their tasks to the one
+//! that runs it. Each task has a connection of its own, and closing that cancels it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
+use tokio::net::unix::OwnedReadHalf;
+use tokio::sync::{Mutex, mpsc};
+use toolyard_types::{
+    ContentHash, Error, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Traffic, Wishes,
+};
+
+use super::offer::ToolList;
+use super::running::{Done, Running, Task};
+use super::slot::Claim;
+use crate::{LineReader, write_lines};
+
+const QUEUE_LENGTH: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+enum Line {
+    Task {
+        setup: ContentHash,
+        task: Task,
+        wishes: Wishes,
+    },
+    /// Until this comes, the task has not run.
+    Accepted,
+    Notice(String, Fields),
+    Questions(Fields),
+    Answers(Result<Fields, Fault>),
+    Done {
+        result: Result<Json, Fault>,
+        log: String,
+        traffic: Traffic,
+        tools: Option<Arc<ToolList>>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Fault(Box<Error>, Option<Box<Original>>);
+
+impl From<Error> for Fault {
+    fn from(mut error: Error) -> Self {
+        let original = error.original.take();
+        Self(error.into(), original)
+    }
+}
+
+impl Fault {
+    fn into_error(self) -> Error {
+        Error { original: self.1, ..*self.0 }
+    }
+}
+
+/// Both ends are Toolyard, which has bounded what it sends.
+fn open(stream: UnixStream) -> (LineReader<OwnedReadHalf>, mpsc::Sender<Line>, tokio::task::JoinHandle<()>) {
+    let ((reader, writer), (sender, queue)) = (stream.into_split(), mpsc::channel(QUEUE_LENGTH));
+    (LineReader::new(reader, u64::MAX), sender, tokio::spawn(write_lines(queue, writer)))
+}
+
+async fn next(lines: &mut LineReader<OwnedReadHalf>) -> Option<Line> {
+    serde_json::from_slice(lines.next().await.ok()??).ok()
+}
+
+/// `None` means that the holder did not take the task, and is letting go of the server.
+pub(super) async fn send(stream: UnixStream, setup: ContentHash, task: Task, listener: &dyn Listener) -> Option<Done> {
+    let (mut lines, sender, _) = open(stream);
+    sender.send(Line::Task { setup, task, wishes: listener.wishes() }).await.ok()?;
+    next(&mut lines).await?;
+    loop {
+        match next(&mut lines).await {
+            Some(Line::Notice(method, params)) => listener.notify(&method, params),
+            Some(Line::Questions(questions)) => {
+                _ = sender.send(Line::Answers(listener.ask(questions).await.map_err(Fault::from))).await
+            }
+            Some(Line::Done { result, log, traffic, tools }) => {
+                return Some(Done {
+                    outcome: Outcome { result: result.map_err(Fault::into_error), log, traffic },
+                    tools,
+                });
+            }
+            _ => {
+                let error = ErrorKind::Tool.error("the process that ran the server ended before it answered");
+                return Some(Done { outcome: error.into(), tools: None });
+            }
+        }
+    }
+}
+
+pub(super) async fn serve(running: &Arc<Running>, claim: Option<&Claim>) {
+    let Some(listener) = claim.and_then(|claim| claim.listener.as_ref()) else { return std::future::pending().await };
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => _ = tokio::spawn(perform(running.clone(), stream)),
+            Err(_) => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
+        }
+    }
+}
+
+async fn perform(running: Arc<Running>, stream: UnixStream) -> Option<()> {
+    let (mut lines, sender, written) = open(stream);
+    let Line::Task { setup, task, wishes } = next(&mut lines).await? else { return None };
+    if setup != running.source.setup(&running.connection.access) {
+        running.stop().await;
+        return None;
+    }
+    // This process must not end before the answer has gone out.
+    let (busy, _until_written) =
+        (running.enter()?, running.enter().filter(|_| !matches!(task, Task::Subscribe { .. })));
+    sender.send(Line::Accepted).await.ok()?;
+    let (answering, answers) = mpsc::channel(1);
+    let caller = Caller { sender, wishes, answers: Mutex::new(answers) };
+    let hang_up = async {
+        while let Some(Line::Answers(answers)) = next(&mut lines).await {
+            let _ = answering.send(answers).await;
+        }
+    };
+    let Done { outcome: Outcome { result, log, traffic }, tools } = tokio::select! {
+        done = busy.perform(task, &caller) => done,
+        () = hang_up => return None,
+    };
+    caller.sender.send(Line::Done { result: result.map_err(Fault::from), log, traffic, tools }).await.ok()?;
+    drop(caller);
+    written.await.ok()
+}
+
+struct Caller {
+    sender: mpsc::Sender<Line>,
+    wishes: Wishes,
+    answers: Mutex<mpsc::Receiver<Result<Fields, Fault>>>,
+}
+
+#[async_trait]
+impl Listener for Caller {
+    fn notify(&self, method: &str, params: Fields) {
+        let _ = self.sender.try_send(Line::Notice(method.into(), params));
+    }
+
+    async fn ask(&self, questions: Fields) -> Result<Fields> {
+        let mut answers = self.answers.lock().await;
+        let _ = self.sender.send(Line::Questions(questions)).await;
+        answers.recv().await.ok_or_else(super::peer::stopped)?.map_err(Fault::into_error)
+    }
+
+    fn wishes(&self) -> Wishes {
+        self.wishes.clone()
+    }
+}

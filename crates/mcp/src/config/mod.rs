@@ -1,0 +1,9 @@
+//! The files in which MCP clients keep their servers: reading them, and changing them reversibly.
+
+mod file;
+mod plan;
+mod runner;
+
+pub use file::{Backup, ConfigFile, Entry, OWN_ENTRY};
+pub use plan::{Found, Plan, Planner, Server};
+pub use runner::Runner;

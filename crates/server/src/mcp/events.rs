@@ -1,0 +1,43 @@
+//! A response that is a stream of server-sent events.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::{HeaderName, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, stream};
+use tokio::sync::mpsc;
+use toolyard_mcp::message::Message;
+
+/// Proxies drop a connection that says nothing.
+pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+pub(super) fn event(message: &Message) -> String {
+    format!("event: message\ndata: {}\n\n", serde_json::to_string(message).unwrap_or_default())
+}
+
+/// `first`, then what is queued while `work` runs, and then its answers. If the client goes, `work` is dropped.
+pub(super) fn respond(
+    first: String,
+    queue: mpsc::Receiver<Message>,
+    work: BoxFuture<'static, Vec<Message>>,
+) -> Response {
+    let next = async |(mut queue, work): (mpsc::Receiver<Message>, Option<BoxFuture<'static, Vec<Message>>>)| {
+        let mut work = work?;
+        let text = tokio::select! {
+            biased;
+            Some(message) = queue.recv() => event(&message),
+            answers = &mut work => {
+                let rest = std::iter::from_fn(|| queue.try_recv().ok()).chain(answers).map(|message| event(&message)).collect();
+                return Some((rest, (queue, None)));
+            }
+            () = tokio::time::sleep(KEEP_ALIVE) => ":\n\n".into(),
+        };
+        Some((text, (queue, Some(work))))
+    };
+    let events = stream::iter([first]).chain(stream::unfold((queue, Some(work)), next)).map(Ok::<_, Infallible>);
+    let headers = [(header::CONTENT_TYPE, "text/event-stream"), (HeaderName::from_static("x-accel-buffering"), "no")];
+    (headers, Body::from_stream(events)).into_response()
+}

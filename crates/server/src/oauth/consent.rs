@@ -1,0 +1,157 @@
+//! The page on which a person lets an OAuth client in.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+use toolyard_registry::Caller;
+use toolyard_registry::accounts::OAUTH_SCOPES;
+use toolyard_store::Consent;
+use toolyard_types::{ErrorKind, Result, Scope, Secret, text};
+use url::Url;
+
+use super::clients::Client;
+use super::{MAX_BODY, audience_of, base_url};
+use crate::Server;
+use crate::answer::status_and_code;
+use crate::gate::Access;
+use crate::request::read_body;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Asked {
+    response_type: String,
+    client_id: String,
+    redirect_uri: Option<String>,
+    code_challenge: String,
+    code_challenge_method: String,
+    scope: String,
+    state: Option<String>,
+    resource: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    decision: String,
+    name: String,
+    password: String,
+}
+
+#[derive(Default, Template)]
+#[template(path = "consent.html")]
+struct Page {
+    /// With none, the request cannot go on.
+    request: Option<Shown>,
+    problem: Option<String>,
+}
+
+struct Shown {
+    client: String,
+    destination: String,
+    endpoint: String,
+    may_run: bool,
+    user: Option<String>,
+}
+
+pub(super) async fn serve(server: Arc<Server>, request: Request) -> Response {
+    let ((head, body), mut page) = (request.into_parts(), Page::default());
+    let (redirect, status) = match decide(&server, &head, body, &mut page).await {
+        Ok(redirect) => (redirect, 200),
+        Err(error) => {
+            page.problem = Some(error.message);
+            (None, status_and_code(error.kind).0)
+        }
+    };
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    match redirect {
+        Some(url) => (headers, Redirect::to(url.as_str())).into_response(),
+        None => (StatusCode::from_u16(status).unwrap_or_default(), headers, Html(page.render().unwrap_or_default()))
+            .into_response(),
+    }
+}
+
+/// Anyone can register any address, so nothing but a person's answer sends a browser there.
+async fn decide(server: &Server, head: &Parts, body: axum::body::Body, page: &mut Page) -> Result<Option<Url>> {
+    let (is_answer, registry) = (head.method == Method::POST, &server.registry);
+    // This also refuses a form from another site's page.
+    let visitor = server.admit(head, if is_answer { Access::SigningIn } else { Access::Anyone }, None, false).await?;
+    let invalid = |cause: &str| ErrorKind::Usage.error(cause);
+    let asked: Asked = serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
+        .map_err(|_| invalid("The app's request cannot be read."))?;
+    let (client, base) = (Client::with_id(registry, &asked.client_id).await?, base_url(server, head));
+    let redirect_uri = asked.redirect_uri.or(client.redirect_uris.first().map(Url::to_string)).unwrap_or_default();
+    let mut redirect = Url::parse(&redirect_uri)
+        .ok()
+        .filter(|url| client.may_redirect_to(url))
+        .ok_or_else(|| invalid("The app asked to return to an address that it did not register."))?;
+    if asked.response_type != "code" || asked.code_challenge_method != "S256" || asked.code_challenge.len() != 43 {
+        return Err(invalid("The app must ask for a code, with PKCE's S256."));
+    }
+    let audience = asked
+        .resource
+        .map_or(Some("/".into()), |resource| audience_of(&base, &resource))
+        .ok_or_else(|| invalid("The app asked for access to another server."))?;
+    let mut scopes: Vec<Scope> = asked
+        .scope
+        .split(' ')
+        .filter_map(|scope| scope.parse().ok())
+        .filter(|scope| OAUTH_SCOPES.contains(scope))
+        .collect();
+    if scopes.is_empty() {
+        scopes = OAUTH_SCOPES.into();
+    }
+    let name =
+        Some(text::head(client.client_name.trim(), 100)).filter(|name| !name.is_empty()).unwrap_or("An app".into());
+    let is_web = redirect.scheme().starts_with("http");
+    page.request = Some(Shown {
+        client: name.clone(),
+        destination: if is_web {
+            redirect.host_str().unwrap_or_default().into()
+        } else {
+            format!("the app that opens {}: links", redirect.scheme())
+        },
+        endpoint: format!("{base}{}", audience.trim_end_matches('/')),
+        may_run: scopes.contains(&Scope::Run),
+        user: registry.store().user(&visitor.user).await?.map(|user| user.name),
+    });
+    if !is_answer {
+        return Ok(None);
+    }
+    let answer: Answer = serde_urlencoded::from_bytes(&read_body(body, MAX_BODY).await?).unwrap_or_default();
+    let outcome = match answer.decision == "allow" {
+        false => ("error", "access_denied".to_owned()),
+        true => {
+            let consent =
+                Consent { client_id: asked.client_id, redirect_uri, challenge: asked.code_challenge, audience };
+            let caller = if visitor.user.is_empty() { sign_in(server, answer).await? } else { visitor };
+            ("code", registry.consent(&caller, &name, scopes, consent).await?.expose().into())
+        }
+    };
+    redirect
+        .query_pairs_mut()
+        .extend_pairs([outcome, ("iss", base)])
+        .extend_pairs(asked.state.map(|state| ("state", state)));
+    Ok(Some(redirect))
+}
+
+/// For this one answer: by a password or, with no name, by a one-time code or its link.
+async fn sign_in(server: &Server, Answer { name, password, .. }: Answer) -> Result<Arc<Caller>> {
+    let registry = &server.registry;
+    let session = match name.trim() {
+        "" => registry.redeem(&Secret::new(password.rsplit('/').next().unwrap_or_default()), None).await?,
+        name => {
+            server.count_attempt(name)?;
+            registry.sign_in(name, Secret::new(password)).await?
+        }
+    };
+    let caller = registry.authenticate(session.expose()).await?;
+    registry.sign_out(&caller).await.map(|()| caller)
+}
