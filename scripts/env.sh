@@ -30,6 +30,15 @@ npm_once() {
   [ "$(cat "$programs/$1/installed" 2>/dev/null)" = "$*" ] || { npm_install "$@" && echo "$*" >"$programs/$1/installed"; }
 }
 
+# Prints the programs' folder of a Python environment that has exactly these packages.
+python_once() {
+  local folder=$programs/$1
+  [ "$(cat "$folder/installed" 2>/dev/null)" = "$*" ] || {
+    python3 -m venv --clear "$folder" && "$folder/bin/pip" install --quiet "${@:2}" && echo "$*" >"$folder/installed"
+  } >&2 || return
+  echo "$folder/bin"
+}
+
 # Prints the folder of the default search model.
 search_model() {
   local folder=$programs/search-model file

@@ -49,7 +49,7 @@ impl Gateway {
         let endpoint = Endpoint { host, port: head.uri.port_u16().unwrap_or(if is_tls { 443 } else { 80 }) };
         let agent = HeaderValue::from_static(concat!("toolyard/", env!("CARGO_PKG_VERSION")));
         head.headers.entry(header::USER_AGENT).or_insert(agent);
-        let shared = &self.shared;
+        let (shared, _in_call) = (&self.shared, self.begin_call());
         let exchange = async {
             let (mut body, mut restorer) = (Full::new(body).map_err(std::io::Error::other).boxed_unsync(), None);
             if !shared.placeholders.is_empty() {

@@ -139,8 +139,10 @@ impl Swap<'_> {
     fn url(&self, head: &mut Parts) -> io::Result<()> {
         self.text(head.uri.path(), Some(&Place::Elsewhere), in_url);
         if let Some(query) = head.uri.query().filter(|query| self.mentions_any(query)) {
-            head.uri =
-                format!("{}?{}", head.uri.path(), self.pairs(query, Place::Query)).parse().map_err(io::Error::other)?;
+            let (swapped, mut url) =
+                (format!("{}?{}", head.uri.path(), self.pairs(query, Place::Query)), head.uri.clone().into_parts());
+            url.path_and_query = Some(swapped.parse().map_err(io::Error::other)?);
+            head.uri = url.try_into().map_err(io::Error::other)?;
         }
         Ok(())
     }

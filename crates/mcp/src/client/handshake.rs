@@ -57,9 +57,8 @@ impl Connection {
             Err(error) if !is_final(&error) => error,
             initialized => return initialized,
         };
-        if (is_silent || !starts_stateless)
-            && timeout(5 * DISCOVERY_TIME, self.discover()).await.is_ok_and(|found| found.is_ok())
-        {
+        let may_be_stateless = is_silent || !starts_stateless || code_of(&error) == Some(UNSUPPORTED_VERSION);
+        if may_be_stateless && timeout(5 * DISCOVERY_TIME, self.discover()).await.is_ok_and(|found| found.is_ok()) {
             return Ok(());
         }
         match &self.wire {

@@ -73,7 +73,9 @@ fn now() -> u64 {
 }
 
 fn failed(error: AuthError) -> Error {
-    ErrorKind::Unreachable.error(format!("cannot sign in: {}", text::head(&error.to_string(), 500)))
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source()).map(ToString::to_string);
+    ErrorKind::Unreachable.error(format!("cannot sign in: {}", text::head(&causes.collect::<Vec<_>>().join(": "), 800)))
 }
 
 impl Stored {

@@ -70,8 +70,8 @@ impl Peer {
         self.state.lock().waiting.contains_key(&id)
     }
 
-    pub fn has_calls(&self) -> bool {
-        self.state.lock().waiting.values().any(|waiter| waiter.kind == Waiting::Call)
+    pub fn oldest_call(&self) -> Option<u64> {
+        self.state.lock().waiting.iter().find(|(_, waiter)| waiter.kind == Waiting::Call).map(|(id, _)| *id)
     }
 
     /// `related` is the request on whose stream it came. Returns whether `text` was messages.

@@ -302,11 +302,13 @@ impl Running {
     /// One that spins after a call has timed out would fail every later call too.
     async fn check_pulse(self: Arc<Self>) {
         let method = if self.connection.is_stateless() { "server/discover" } else { "ping" };
+        // It may be busy with that one, whose own time limit will bring it back here.
+        let earlier_call = self.connection.peer.oldest_call();
         let is_silent = match timeout(PING_TIME, self.connection.request(Request::own(method, Fields::new()))).await {
             Ok(answer) => answer.is_err_and(|error| error.kind == ErrorKind::Timeout),
             Err(_) => true,
         };
-        if is_silent && !self.connection.peer.has_calls() {
+        if is_silent && !earlier_call.is_some_and(|id| self.connection.peer.is_waiting(id)) {
             self.connection.peer.end(ErrorKind::Timeout.error("the server stopped answering"));
         }
     }

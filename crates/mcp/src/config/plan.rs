@@ -154,6 +154,8 @@ impl Planner<'_> {
         for (name, value) in server.env.iter().filter(|(name, _)| !DROPPED_VARIABLES.contains(&name.as_str())) {
             let value = self.expand(value, &BTreeMap::new(), &mut plan);
             let value = self.take(name, &value, true, &mut plan);
+            template::variables(&value)
+                .for_each(|secret| plan.secrets.entry(secret.into()).or_default().variable.clone_from(name));
             match template::variables(&value).next().is_none() && text::is_variable_name(name) {
                 true => plan.settings.insert(name.clone(), value.replace("$${", "${")),
                 false => plan.server.env.insert(name.clone(), value),
@@ -161,9 +163,10 @@ impl Planner<'_> {
         }
         let folder = server.folder.as_ref().map(|folder| self.expand(folder, &server.env, &mut plan));
         plan.server.folder = folder.map(|folder| self.project.join(folder).display().to_string());
-        // A key is most likely for the address that is set beside it.
+        // A key is most likely for the service whose address is set beside it, and not for a database.
+        let databases: BTreeSet<HostRule> = plan.secrets.values().flat_map(|found| found.grant.hosts.clone()).collect();
         for found in plan.secrets.values_mut().filter(|found| found.grant.hosts.is_empty()) {
-            found.grant.hosts.clone_from(&plan.hosts);
+            found.grant.hosts = &plan.hosts - &databases;
         }
         Ok(plan)
     }

@@ -68,7 +68,13 @@ impl ResolvedTool {
     /// For a server, which fills in its own defaults, and has the last word if its schema cannot be read.
     pub fn check(&self, input: &Json, scrubber: &Scrubber) -> Result<()> {
         let Ok(schema) = self.schema.get_or_init(|| InputSchema::compile(&self.input_schema)) else { return Ok(()) };
-        schema.check(&input.to_value()?, &|text| scrubber.text(text))
+        let (mut value, required) = (input.to_value()?, self.input_schema["required"].as_array());
+        // Models write null for what they leave out, and most servers take it so.
+        if let Some(members) = value.as_object_mut() {
+            members
+                .retain(|name, member| !member.is_null() || required.into_iter().flatten().any(|known| known == name));
+        }
+        schema.check(&value, &|text| scrubber.text(text))
     }
 
     pub fn accept(&self, input: &mut Json, scrubber: &Scrubber) -> Result<()> {

@@ -1,8 +1,12 @@
 //! Toolyard beside its peers, in one run, on default settings. Run it with `scripts/bench [part]..`.
 
 mod adding;
+mod bare_bridge;
 mod egress;
 mod first_call;
+mod gateway;
+#[path = "../../tests/e2e/isolation.rs"]
+mod isolation;
 mod load;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
@@ -17,8 +21,11 @@ use rig::Rig;
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let wants = |part: &str| asked.is_empty() || asked.iter().any(|asked| asked == part);
-    let rig = Rig::set_up();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    if std::env::var_os(bare_bridge::VARIABLE).is_some() {
+        return runtime.block_on(bare_bridge::serve());
+    }
+    let rig = Rig::set_up();
     if wants("first") {
         runtime.block_on(first_call::on_a_pool(&rig));
     }
@@ -36,6 +43,15 @@ fn main() {
     }
     if wants("server") {
         runtime.block_on(server::throughput(&rig));
+    }
+    if wants("bridges") {
+        gateway::beside_bridges(&rig);
+    }
+    if wants("npx") {
+        gateway::first_call(&rig);
+    }
+    if wants("context") {
+        gateway::context_cost(&rig);
     }
     if wants("start") {
         runtime.block_on(server::start_and_idle(&rig));

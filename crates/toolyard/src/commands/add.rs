@@ -202,7 +202,7 @@ pub(super) async fn plan(
         }
     }
     let mut plan = planner.plan(&server)?;
-    for found in plan.secrets.values_mut().filter(|found| found.grant.hosts.is_empty() && plan.server.url.is_none()) {
+    for found in plan.secrets.values_mut().filter(|found| !found.grant.raw && plan.server.url.is_none()) {
         found.grant.hosts.extend(well_known_host(&found.variable));
     }
     Ok(plan)

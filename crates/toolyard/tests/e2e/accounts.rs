@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::isolation::in_isolation;
 use crate::server::{Answer, PASSWORD, Running, free_port};
-use crate::yard::{TestYard, eventually, in_isolation, provided, repository};
+use crate::yard::{TestYard, eventually, provided, repository};
 
 /// An SMTP server that takes its commands only in order. It gives each mail's recipient and code.
 fn mailbox() -> (u16, Receiver<(String, String)>) {

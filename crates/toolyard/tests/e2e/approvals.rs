@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use crate::installing::{publish, yard_with_registry};
+use crate::isolation::in_isolation;
 use crate::network_mock::NetworkMock;
-use crate::yard::{TestYard, in_isolation, node};
+use crate::yard::{TestYard, node};
 
 #[test]
 fn one_approval_installs_a_starter_with_its_secret_and_host() {

@@ -9,9 +9,10 @@ use toolyard_registry::Caller;
 use toolyard_registry::grants::GrantChange;
 use toolyard_types::{Secret, Silent};
 
+use crate::isolation::in_isolation;
 use crate::network_mock::NetworkMock;
 use crate::pool::{call, start, user_with};
-use crate::yard::{Output, TestYard, fixture, in_isolation, node};
+use crate::yard::{Output, TestYard, fixture, node};
 
 pub const KEY: &str = "canary-7f3a/9c+1e5b20d4";
 

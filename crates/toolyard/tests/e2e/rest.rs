@@ -4,8 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::isolation::in_isolation;
 use crate::server::{Answer, column};
-use crate::yard::{TestYard, fixture, in_isolation, node, provided};
+use crate::yard::{TestYard, fixture, node, provided};
 
 #[test]
 fn the_published_sdk_finds_and_runs_a_tool() {

@@ -24,7 +24,7 @@ pub struct TestServer {
     pub url: String,
     pub sign_in_link: String,
     http: reqwest::blocking::Client,
-    _process: Running,
+    pub process: Running,
 }
 
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl TestYard {
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())
             .timeout(None);
-        TestServer { url, sign_in_link, http: http.build().unwrap(), _process: process }
+        TestServer { url, sign_in_link, http: http.build().unwrap(), process }
     }
 }
 

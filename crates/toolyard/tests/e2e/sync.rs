@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use crate::file_server::FileServer;
 use crate::installing::publish;
+use crate::isolation::in_isolation;
 use crate::server::{Running, column, free_port};
-use crate::yard::{TestYard, eventually, in_isolation, node, provided};
+use crate::yard::{TestYard, eventually, node, provided};
 
 #[test]
 fn it_follows_a_verdaccio_through_publishing_deprecating_and_unpublishing() {
