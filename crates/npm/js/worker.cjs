@@ -83,7 +83,8 @@ function handle(line) {
 
 /** @param {unknown} error */
 function onStrayError(error) {
-  if (pending?.op === "call" || pending?.op === "tryServer") refuse(pending, new Failure("tool", error, true));
+  if (pending?.op === "call" || pending?.op === "tryServer")
+    refuse(pending, new Failure("tool", error, true));
   else console.error(`Uncaught: ${require("./report.cjs").messageOf(error)}`);
 }
 
