@@ -60,23 +60,6 @@ caddy_program() {
   command -v caddy || echo "$programs/caddy/bin/caddy"
 }
 
-# Prints the path of a Node of this major version: the system's, conda-forge's, or else npm's copy.
-node_of() {
-  local platform candidate
-  platform=$(node -p '`${process.platform}-${process.arch}`.replace("darwin-arm64", "bin-darwin-arm64")')
-  for attempt in before after; do
-    for candidate in /usr/bin/node "$programs/node$1/bin/node" "$programs/node$1/node_modules/node-$platform/bin/node"; do
-      if [[ $("$candidate" --version 2>/dev/null) == v$1.* ]]; then
-        echo "$candidate"
-        return
-      fi
-    done
-    [ $attempt = after ] || if has micromamba; then conda_install "node$1" "nodejs=$1"; else npm_install "node$1" "node-$platform@$1"; fi
-  done
-  echo "cannot install Node $1" >&2
-  return 1
-}
-
 # Prints the folder that has PostgreSQL's initdb and pg_ctl.
 postgres_programs() {
   local initdb

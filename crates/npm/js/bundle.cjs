@@ -147,7 +147,7 @@ async function generate(rolldown, source, tsconfig) {
     logLevel: "silent",
     tsconfig,
     resolve: { mainFields: ["main"] },
-    transform: isTypeScript ? { target: "node20" } : {},
+    transform: isTypeScript ? { target: "node26" } : {},
     plugins: [sloppyPlugin(rolldown, source, sloppy), placesPlugin(source)],
   });
   const { output } = await build.generate({

@@ -12,8 +12,9 @@ use super::connection::{Connection, Request};
 use super::wire::Wire;
 use crate::message::*;
 
-/// Some older servers meet a method that they do not know with silence.
-const DISCOVERY_TIME: Duration = Duration::from_secs(2);
+/// Some older servers meet a method that they do not know with silence, while a hosted one may take seconds to wake.
+const DISCOVERY_TIME: Duration = Duration::from_secs(10);
+const NOTICE_TIME: Duration = Duration::from_secs(2);
 const STREAM_TIME: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,13 +59,11 @@ impl Connection {
             initialized => return initialized,
         };
         let may_be_stateless = is_silent || !starts_stateless || code_of(&error) == Some(UNSUPPORTED_VERSION);
-        if may_be_stateless && timeout(5 * DISCOVERY_TIME, self.discover()).await.is_ok_and(|found| found.is_ok()) {
+        if may_be_stateless && timeout(DISCOVERY_TIME, self.discover()).await.is_ok_and(|found| found.is_ok()) {
             return Ok(());
         }
         match &self.wire {
-            Wire::Http(http)
-                if timeout(5 * DISCOVERY_TIME, http.fall_back()).await.is_ok_and(|opened| opened.is_ok()) =>
-            {
+            Wire::Http(http) if timeout(DISCOVERY_TIME, http.fall_back()).await.is_ok_and(|opened| opened.is_ok()) => {
                 self.initialize().await
             }
             _ => Err(error),
@@ -106,7 +105,7 @@ impl Connection {
         }
         // A server that refuses this notice, or never answers it, mostly works all the same.
         let _ = timeout(
-            DISCOVERY_TIME,
+            NOTICE_TIME,
             self.wire.send(Message::notification("notifications/initialized", Fields::new()), &Vec::new()),
         )
         .await;
@@ -117,8 +116,7 @@ impl Connection {
         }
         if hello.capabilities.contains_key("logging") {
             // Each caller's own level is applied on the way out.
-            let _ =
-                timeout(DISCOVERY_TIME, self.ask("logging/setLevel", fields(json!({"level": "debug"})), false)).await;
+            let _ = timeout(NOTICE_TIME, self.ask("logging/setLevel", fields(json!({"level": "debug"})), false)).await;
         }
         Ok(())
     }

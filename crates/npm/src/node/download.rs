@@ -9,7 +9,7 @@ use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result};
 
 use crate::cache::Cache;
 
-pub(super) const VERSION: &str = "24.16.0";
+pub(super) const VERSION: &str = "26.15.1";
 const MAX_ARCHIVE: ByteSize = ByteSize::mib(256);
 
 /// The path of the `node` program, which is downloaded unless the cache has it.

@@ -11,9 +11,7 @@ use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result};
 use crate::NodeSettings;
 use crate::cache::{Cache, file_stamp};
 
-const PREFERRED_MAJOR: u32 = 22;
-/// The oldest on which the bundler runs.
-const OLDEST: (u32, u32) = (20, 19);
+const OLDEST_MAJOR: u32 = 26;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Node {
@@ -42,38 +40,26 @@ impl Node {
     }
 
     async fn choose(settings: &NodeSettings, cache: &Cache, progress: &dyn Progress) -> Result<Self> {
-        let hint = "install Node 22 or newer, or name one with `path` under [node] in toolyard.toml";
+        let hint = "install Node 26 or newer, or name one with `path` under [node] in toolyard.toml";
         if let Some(path) = &settings.path {
             let node = Self::probe(path).await.map_err(|error| error.hint(hint))?;
-            if node.major_minor() < OLDEST {
+            if node.major() < OLDEST_MAJOR {
                 let message = format!("{} is Node {}, which is too old", path.display(), node.version);
                 return Err(ErrorKind::System.error(message).hint(hint));
             }
             return Ok(node);
         }
-        let on_path = match which::which("node") {
-            Ok(path) => Self::probe(&path).await.ok().filter(|node| node.major_minor() >= OLDEST),
-            Err(_) => None,
-        };
-        if let Some(node) = on_path.as_ref().filter(|node| node.major_minor().0 >= PREFERRED_MAJOR) {
-            return Ok(node.clone());
+        if let Ok(path) = which::which("node")
+            && let Ok(node) = Self::probe(&path).await
+            && node.major() >= OLDEST_MAJOR
+        {
+            return Ok(node);
         }
         let downloaded =
             async { Self::probe(&download::official_build(&settings.mirror, cache, progress).await?).await };
-        match (downloaded.await, on_path) {
-            (Ok(node), _) => Ok(node),
-            (Err(error), Some(node)) => {
-                progress.notice(&format!(
-                    "using Node {}, as Node {} is not to be had: {error}",
-                    node.version,
-                    download::VERSION
-                ));
-                Ok(node)
-            }
-            (Err(error), None) => {
-                Err(ErrorKind::System.error(format!("there is no recent Node on PATH, and {error}")).hint(hint))
-            }
-        }
+        downloaded.await.map_err(|error| {
+            ErrorKind::System.error(format!("there is no recent Node on PATH, and {error}")).hint(hint)
+        })
     }
 
     /// Asks the program itself, since what is on `PATH` may be a version manager's shim.
@@ -98,9 +84,8 @@ impl Node {
         Ok(node)
     }
 
-    fn major_minor(&self) -> (u32, u32) {
-        let mut numbers = self.version.split('.').map(|number| number.parse().unwrap_or(0));
-        (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+    fn major(&self) -> u32 {
+        self.version.split('.').next().and_then(|number| number.parse().ok()).unwrap_or(0)
     }
 
     /// What a sandbox must show for this Node to start.

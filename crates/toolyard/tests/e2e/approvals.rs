@@ -19,7 +19,7 @@ fn one_approval_installs_a_starter_with_its_secret_and_host() {
     yard.set_secret("EXA_API_KEY", "the-service-key");
     drop(server);
     in_isolation(|_| {
-        let mock = NetworkMock::start(node(20));
+        let mock = NetworkMock::start(node());
         std::fs::write(mock.folder.path().join("service-key"), "the-service-key").unwrap();
         let yard = yard.with(&mock.settings());
         assert_eq!(

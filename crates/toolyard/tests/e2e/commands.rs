@@ -37,7 +37,7 @@ fn a_program_gets_arguments_and_input_and_streams_its_output() {
 #[cfg(target_os = "linux")]
 #[test]
 fn curl_trusts_egress_and_holds_only_a_placeholder() {
-    let mock = NetworkMock::start(node(24));
+    let mock = NetworkMock::start(node());
     let yard = TestYard::new().with(&mock.settings());
     yard.set_secret("KEY", "the-real-value");
     yard.run(&["add", "--command", "curl", "--", "--silent", "--show-error", "--header", "x-key: ${KEY}"]).ok();

@@ -16,7 +16,7 @@ fn passes(command: &mut Command) -> String {
 fn suite(yard: &TestYard, revision: &str, args: &[&str]) {
     let program =
         format!("{}/node_modules/@modelcontextprotocol/conformance/dist/index.js", provided("TOOLYARD_TEST_MCP_PEERS"));
-    let mut command = Command::new(node(24));
+    let mut command = Command::new(node());
     command
         .arg(program)
         .args(args)
@@ -47,7 +47,7 @@ fn passes_as_a_server_in_front_of_either_era() {
 #[test]
 fn passes_as_a_client() {
     let command =
-        format!("{} {} {}", node(24), fixture("mcp-peers/conformance-client.mjs"), env!("CARGO_BIN_EXE_toolyard"));
+        format!("{} {} {}", node(), fixture("mcp-peers/conformance-client.mjs"), env!("CARGO_BIN_EXE_toolyard"));
     for revision in [STATEFUL, STATELESS] {
         // It runs all of its scenarios at once, each under this limit.
         suite(&TestYard::new(), revision, &["client", "--command", &command, "--timeout", "240000"]);
@@ -64,7 +64,7 @@ fn the_official_clients_work_on_every_transport() {
         passes(command.env("TOOLYARD_HOME", yard.path("home")).env("TOOLYARD_CACHE", &yard.cache).env("NO_PROXY", "*"))
     };
     insta::assert_snapshot!(
-        run(node(24), "mcp-peers/clients.mjs")
+        run(node(), "mcp-peers/clients.mjs")
             + &run(provided("TOOLYARD_TEST_PYTHON") + "/python", "mcp-peers/clients.py")
     );
 }

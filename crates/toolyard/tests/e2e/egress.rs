@@ -23,7 +23,7 @@ fn with_key(test: impl Fn(&TestYard, &NetworkMock) + Sync) {
         yard.set_secret("FOO", KEY);
         yard.shell("grant caller --secret FOO --host a.test").ok();
         in_isolation(|_| {
-            let mock = NetworkMock::start(node(20));
+            let mock = NetworkMock::start(node());
             test(&yard.with(&mock.settings()), &mock);
         });
     }
@@ -168,7 +168,7 @@ fn the_machines_proxy_is_used_and_gets_no_key() {
         if !is_isolated {
             return eprintln!("skipped: this test looks a name up, so it needs a network namespace, and root");
         }
-        let mock = NetworkMock::start(node(20));
+        let mock = NetworkMock::start(node());
         let proxy = format!("http://me:pass@127.0.0.1:{}", mock.port("http"));
         let yard =
             ["HTTPS_PROXY", "HTTP_PROXY"].iter().fold(yard.with(&mock.settings()), |yard, name| yard.env(name, &proxy));
@@ -190,38 +190,35 @@ fn the_machines_proxy_is_used_and_gets_no_key() {
 
 #[test]
 fn real_search_tools_work_and_their_memory_never_holds_the_key() {
-    for major in [20, 24] {
-        let yard = TestYard::new().on_node(major);
-        let packages = [
-            ("@exalabs/ai-sdk", "2.1.0", "webSearch", "EXA_API_KEY"),
-            ("@tavily/ai-sdk", "0.5.0", "tavilySearch", "TAVILY_API_KEY"),
-        ];
-        let key = format!("tvly-{KEY}-{major}");
-        for (package, version, tool, secret) in packages {
-            yard.shell(&format!("add {package}@{version}")).ok();
-            yard.set_secret(secret, &key);
-            let asked = yard.shell(&format!("grant {package} --secret {secret}")).fails_with("the usual host");
-            yard.shell(asked.advice()).ok();
-            yard.shell(&format!("show {package}::{tool}")).ok();
-        }
-        in_isolation(|_| {
-            let mock = NetworkMock::start(node(20));
-            fs::write(mock.folder.path().join("service-key"), &key).unwrap();
-            let yard = yard.with(&mock.settings());
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                let registry = yard.registry().await;
-                for (package, _, tool, _) in packages {
-                    let found =
-                        call(&registry, &Caller::owner(), &format!("{package}::{tool}"), json!({"query": "owls"}))
-                            .await
-                            .unwrap();
-                    assert_eq!(found["results"][0]["title"], "About owls");
-                }
-                #[cfg(target_os = "linux")]
-                assert_eq!([processes_that_hold("About owls"), processes_that_hold("canary-7f3a")], [2, 0]);
-            });
-        });
+    let yard = TestYard::new();
+    let packages = [
+        ("@exalabs/ai-sdk", "2.1.0", "webSearch", "EXA_API_KEY"),
+        ("@tavily/ai-sdk", "0.5.0", "tavilySearch", "TAVILY_API_KEY"),
+    ];
+    let key = format!("tvly-{KEY}");
+    for (package, version, tool, secret) in packages {
+        yard.shell(&format!("add {package}@{version}")).ok();
+        yard.set_secret(secret, &key);
+        let asked = yard.shell(&format!("grant {package} --secret {secret}")).fails_with("the usual host");
+        yard.shell(asked.advice()).ok();
+        yard.shell(&format!("show {package}::{tool}")).ok();
     }
+    in_isolation(|_| {
+        let mock = NetworkMock::start(node());
+        fs::write(mock.folder.path().join("service-key"), &key).unwrap();
+        let yard = yard.with(&mock.settings());
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let registry = yard.registry().await;
+            for (package, _, tool, _) in packages {
+                let found = call(&registry, &Caller::owner(), &format!("{package}::{tool}"), json!({"query": "owls"}))
+                    .await
+                    .unwrap();
+                assert_eq!(found["results"][0]["title"], "About owls");
+            }
+            #[cfg(target_os = "linux")]
+            assert_eq!([processes_that_hold("About owls"), processes_that_hold("canary-7f3a")], [2, 0]);
+        });
+    });
 }
 
 /// How many of the sandboxed processes below this thread have `text` in their memory.
@@ -251,7 +248,7 @@ fn processes_that_hold(text: &str) -> usize {
 
 #[tokio::test]
 async fn two_users_keys_never_cross_and_changes_hold_from_the_next_call() {
-    let mock = NetworkMock::start(node(20));
+    let mock = NetworkMock::start(node());
     let yard = TestYard::new().with(&mock.settings()).with("pool.max_parallel_calls = 2");
     let registry = yard.registry().await;
     let grant =

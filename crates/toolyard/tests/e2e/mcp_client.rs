@@ -14,7 +14,7 @@ pub const STATELESS: &str = "2026-07-28";
 
 /// A Node script that prints its port, and ends with the test.
 pub fn listening(script: &str, args: &[&str]) -> (Running, String) {
-    let mut command = Command::new(node(24));
+    let mut command = Command::new(node());
     let mut process =
         command.arg(fixture(script)).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let port = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();

@@ -98,7 +98,7 @@ fn a_starter_server_is_approved_and_then_keeps_its_state() {
 
 #[test]
 fn a_python_server_makes_a_keyed_https_call_and_never_holds_the_key() {
-    let (mock, programs) = (NetworkMock::start(node(24)), provided("TOOLYARD_TEST_PYTHON"));
+    let (mock, programs) = (NetworkMock::start(node()), provided("TOOLYARD_TEST_PYTHON"));
     let yard =
         TestYard::new().with(&mock.settings()).env("PATH", &format!("{programs}:{}", std::env::var("PATH").unwrap()));
     let mut build = std::process::Command::new(format!("{programs}/uv"));

@@ -7,7 +7,7 @@ use crate::server::column;
 use crate::yard::{TestYard, node, provided};
 
 fn yard_and_mock() -> (TestYard, NetworkMock) {
-    let mock = NetworkMock::start(node(24));
+    let mock = NetworkMock::start(node());
     (TestYard::new().with(&mock.settings()), mock)
 }
 

@@ -35,8 +35,9 @@ fn required_env(tool: &Value) -> Value {
         .collect()
 }
 
-fn tools_match_plain_node(major: u32) {
-    let yard = TestYard::new().on_node(major);
+#[test]
+fn tools_match_plain_node() {
+    let yard = TestYard::new();
     for (folder, cases) in fixtures_in("tools") {
         let added = yard.run(&["add", &folder]).ok();
         assert!(!added.stderr.contains("warning"), "{added:?}");
@@ -53,15 +54,16 @@ fn tools_match_plain_node(major: u32) {
             let script = format!(
                 "import('{name}').then((m) => m.{tool}.execute({input}, {{}})).then((r) => console.log(JSON.stringify(r)))"
             );
-            let plain = Command::new(node(major)).args(["-e", &script]).current_dir(&project).output().unwrap();
+            let plain = Command::new(node()).args(["-e", &script]).current_dir(&project).output().unwrap();
             let sandboxed = yard.call(&format!("{name}::{tool}"), input.clone()).ok();
             assert_eq!(sandboxed.stdout, String::from_utf8(plain.stdout).unwrap(), "{name}::{tool} {input}");
         }
     }
 }
 
-fn every_shape_is_found_and_runs(major: u32) {
-    let yard = TestYard::new().on_node(major);
+#[test]
+fn every_shape_is_found_and_runs() {
+    let yard = TestYard::new();
     for (folder, cases) in fixtures_in("shapes") {
         let added = yard.run(&["add", &folder]).ok();
         let name = added.stdout.split_once("::").unwrap().0;
@@ -101,26 +103,6 @@ fn every_shape_is_found_and_runs(major: u32) {
             }
         }
     }
-}
-
-#[test]
-fn tools_match_plain_node_20() {
-    tools_match_plain_node(20);
-}
-
-#[test]
-fn tools_match_plain_node_24() {
-    tools_match_plain_node(24);
-}
-
-#[test]
-fn every_shape_is_found_and_runs_on_node_20() {
-    every_shape_is_found_and_runs(20);
-}
-
-#[test]
-fn every_shape_is_found_and_runs_on_node_24() {
-    every_shape_is_found_and_runs(24);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn the_published_sdk_finds_and_runs_a_tool() {
     let output = in_isolation(|_| {
         let server = yard.serve();
         let url = format!("{}/k/{}", server.url, yard.shell("key create").line());
-        let mut sdk = Command::new(node(20));
+        let mut sdk = Command::new(node());
         sdk.args(["--input-type=module", "-e", script]).current_dir(provided("TOOLYARD_TEST_PEERS"));
         sdk.env_clear().env("TPMJS_API_URL", &url).env("TPMJS_EXECUTOR_URL", &url).output().unwrap()
     });

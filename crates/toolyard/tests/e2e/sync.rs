@@ -16,7 +16,7 @@ fn it_follows_a_verdaccio_through_publishing_deprecating_and_unpublishing() {
     in_isolation(|_| {
         let address = format!("127.0.0.1:{}", free_port());
         let config = yard.write("verdaccio.yaml", "storage: ./storage\nauth: { htpasswd: { file: ./users } }\nuplinks: {}\npackages: { '**': { access: $all, publish: $all, unpublish: $all } }\n");
-        let mut verdaccio = Command::new(node(20));
+        let mut verdaccio = Command::new(node());
         verdaccio
             .arg(provided("TOOLYARD_TEST_PEERS") + "/node_modules/verdaccio/bin/verdaccio")
             .args(["--config", &config, "--listen", &address]);

@@ -10,7 +10,7 @@ use crate::yard::{TestYard, fixture, node};
 #[test]
 fn ten_colleagues_use_one_key_that_none_can_read() {
     for yard in [TestYard::new(), TestYard::new().on_postgres()] {
-        let mock = NetworkMock::start(node(20));
+        let mock = NetworkMock::start(node());
         let yard = yard.with(&mock.settings());
         yard.shell("team create lab").ok();
         yard.run(&["publish", &fixture("caller"), "--team", "lab"]).ok();

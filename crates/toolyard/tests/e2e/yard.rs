@@ -30,8 +30,8 @@ pub fn provided(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run the tests with scripts/test"))
 }
 
-pub fn node(major: u32) -> String {
-    provided(&format!("TOOLYARD_TEST_NODE{major}"))
+pub fn node() -> String {
+    provided("TOOLYARD_TEST_NODE")
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -60,7 +60,6 @@ impl TestYard {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         let binary = env!("CARGO_BIN_EXE_toolyard").into();
         Self { _folder: folder, root, binary, cache, settings: toml::Table::new(), env: Vec::new(), user: None }
-            .on_node(20)
             .with("search.model = 'none'")
     }
 
@@ -69,10 +68,6 @@ impl TestYard {
         Method::CANDIDATES
             .iter()
             .map(|&method| (method, Self::new().with(&format!("sandbox.method = '{}'", method.name()))))
-    }
-
-    pub fn on_node(self, major: u32) -> Self {
-        self.with(&format!("node.path = '{}'", node(major)))
     }
 
     /// Replaces tables of `toolyard.toml`.
