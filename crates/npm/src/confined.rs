@@ -78,6 +78,13 @@ impl Confined {
         self.log.add(stray);
     }
 
+    /// What it has printed, with any cut marked.
+    pub fn log(&self) -> String {
+        let log = self.log.take();
+        self.log.add(log.as_bytes());
+        log
+    }
+
     pub fn last_words(&self) -> String {
         self.log.peek_tail()
     }

@@ -19,6 +19,9 @@ use crate::{Confined, Npm};
 
 /// Waits until egress is open, then becomes the program, with the channel as its input and output.
 const STARTER: &str = r#"read -r _ <&3 && cd "${1:-.}" && shift && exec "$@" <&3 >&3 3>&-"#;
+/// The same through pipes, since a program cannot open a socket as /dev/stdin or /dev/stdout.
+const PIPED_STARTER: &str = r#"read -r _ <&3 && cd "${1:-.}" && shift &&
+    exit "$({ cat <&3 2>&- 4>&- | { "$@" 3>&- 4>&-; echo $? >&4; } | cat >&3; } 4>&1)""#;
 /// Inside the scratch folder, which is where a worker that has already started may write.
 const DATA_MOUNT: &str = "/tmp/home";
 /// How runtimes other than OpenSSL's and Go's are told whom to trust.
@@ -130,7 +133,9 @@ impl Npm {
         spec.env.extend(home.iter().map(|home| ("HOME".into(), text(home))).chain(env));
         let folder = invocation.folder.as_deref().or(home.as_deref()).map(text).unwrap_or_default();
         spec.program = "/bin/sh".into();
-        spec.args = ["-c".into(), STARTER.into(), "sh".into(), folder, text(path)].into();
+        // Only a server has a home that lasts, and it cannot spare the time that pipes take.
+        let starter = if home.is_some() { STARTER } else { PIPED_STARTER };
+        spec.args = ["-c".into(), starter.into(), "sh".into(), folder, text(path)].into();
         spec.args.extend(args.into_iter().chain(more_args));
         let (mut process, mut streams) = machine.sandbox.spawn(spec).await?;
         link.open(&mut process, Vec::new(), gateway).await?;

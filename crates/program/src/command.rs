@@ -60,7 +60,7 @@ impl Source for CommandSource {
         };
         let (_in_call, listener) = (confined.gateway().map(Gateway::begin_call), confined.scrubbing(call.listener));
         let result = self.run(&confined, channel, stdin.as_bytes(), &listener).await;
-        confined.outcome(result.and_then(|(exit, stdout)| self.report(exit, stdout, confined.last_words())))
+        confined.outcome(result.and_then(|(exit, stdout)| self.report(exit, stdout, confined.log())))
     }
 }
 

@@ -74,6 +74,8 @@ impl Sandbox {
         let (mut control, launcher_control) = socket_pair()?;
         let (channel, program_channel) = socket_pair()?;
         let (output, program_output) = io::pipe()?;
+        // So that a program that runs as another user can open /dev/stderr.
+        let _ = rustix::fs::fchmod(&program_output, rustix::fs::Mode::from_raw_mode(0o622));
         let scratch = std::env::temp_dir().join(format!("toolyard-{:016x}", RandomState::new().hash_one(())));
         let launcher = tokio::process::Command::new(&self.launcher)
             .arg0(LAUNCHER_NAME)

@@ -3,11 +3,30 @@
 use std::path::Path;
 
 use serde_json::json;
-use toolyard_types::{ErrorKind, Fields, Json, Listener, Result};
+use tokio_util::sync::CancellationToken;
+use toolyard_types::{ErrorKind, Fields, Json, Listener, Result, Wishes};
 use url::Url;
 
 use super::connection::Connection;
 use crate::message::{FieldsExt, Message, fields, no_such_method};
+
+/// A question that nobody answers must not keep a server running with grants that it has lost.
+pub(super) struct UntilRetired<'a>(pub &'a CancellationToken, pub &'a dyn Listener);
+
+#[async_trait::async_trait]
+impl Listener for UntilRetired<'_> {
+    fn notify(&self, method: &str, params: Fields) {
+        self.1.notify(method, params);
+    }
+
+    async fn ask(&self, questions: Fields) -> Result<Fields> {
+        self.0.run_until_cancelled(self.1.ask(questions)).await.unwrap_or_else(|| Err(super::peer::stopped()))
+    }
+
+    fn wishes(&self) -> Wishes {
+        self.1.wishes()
+    }
+}
 
 impl Connection {
     /// A session serves clients that come later, so it starts with all that any of them might answer.

@@ -2,6 +2,7 @@
 //! that runs it. Each task has a connection of its own, and closing that cancels it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ use super::slot::Claim;
 use crate::{LineReader, write_lines};
 
 const QUEUE_LENGTH: usize = 4096;
+const PULSE_INTERVAL: Duration = Duration::from_secs(1);
+/// After this, the holder is taken to be suspended, as by Ctrl-Z.
+const MAX_SILENCE: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 enum Line {
@@ -28,6 +32,7 @@ enum Line {
     },
     /// Until this comes, the task has not run.
     Accepted,
+    Pulse,
     Notice(String, Fields),
     Questions(Fields),
     Answers(Result<Fields, Fault>),
@@ -69,9 +74,16 @@ async fn next(lines: &mut LineReader<OwnedReadHalf>) -> Option<Line> {
 pub(super) async fn send(stream: UnixStream, setup: ContentHash, task: Task, listener: &dyn Listener) -> Option<Done> {
     let (mut lines, sender, _) = open(stream);
     sender.send(Line::Task { setup, task, wishes: listener.wishes() }).await.ok()?;
-    next(&mut lines).await?;
+    let (failed, mut is_accepted) = (|error: Error| Some(Done { outcome: error.into(), tools: None }), false);
     loop {
-        match next(&mut lines).await {
+        let Ok(line) = tokio::time::timeout(MAX_SILENCE, next(&mut lines)).await else {
+            let error = ErrorKind::Timeout.error("another Toolyard process is running the server, and does not answer");
+            return failed(error.hint("if a client that uses it is suspended, resume it or end it"));
+        };
+        match line {
+            Some(Line::Pulse) => {}
+            Some(Line::Accepted) => is_accepted = true,
+            None if !is_accepted => return None,
             Some(Line::Notice(method, params)) => listener.notify(&method, params),
             Some(Line::Questions(questions)) => {
                 _ = sender.send(Line::Answers(listener.ask(questions).await.map_err(Fault::from))).await
@@ -82,10 +94,7 @@ pub(super) async fn send(stream: UnixStream, setup: ContentHash, task: Task, lis
                     tools,
                 });
             }
-            _ => {
-                let error = ErrorKind::Tool.error("the process that ran the server ended before it answered");
-                return Some(Done { outcome: error.into(), tools: None });
-            }
+            _ => return failed(ErrorKind::Tool.error("the process that ran the server ended before it answered")),
         }
     }
 }
@@ -95,13 +104,20 @@ pub(super) async fn serve(running: &Arc<Running>, claim: Option<&Claim>) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => _ = tokio::spawn(perform(running.clone(), stream)),
-            Err(_) => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
 }
 
 async fn perform(running: Arc<Running>, stream: UnixStream) -> Option<()> {
     let (mut lines, sender, written) = open(stream);
+    let pulse = sender.downgrade();
+    tokio::spawn(async move {
+        tokio::time::sleep(PULSE_INTERVAL).await;
+        while pulse.upgrade().map(|sender| sender.try_send(Line::Pulse)).is_some() {
+            tokio::time::sleep(PULSE_INTERVAL).await;
+        }
+    });
     let Line::Task { setup, task, wishes } = next(&mut lines).await? else { return None };
     if setup != running.source.setup(&running.connection.access) {
         running.stop().await;

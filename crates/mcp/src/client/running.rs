@@ -17,6 +17,7 @@ use toolyard_types::{Access, ContentHash, ErrorKind, Fields, Json, Listener, Ori
 use super::connection::{Connection, Request};
 use super::offer::{Digest, ToolList};
 use super::peer::{Waiting, stopped};
+use super::questions::UntilRetired;
 use super::slot::Claim;
 use super::wire::Wire;
 use super::{McpSource, News};
@@ -319,6 +320,7 @@ impl Busy {
         let Self(running, hold) = self;
         let (connection, mut tools) = (&running.connection, None);
         let gateway = connection.wire.gateway();
+        let listener = &UntilRetired(&running.retire, listener);
         let (_in_call, listener) =
             (gateway.map(Gateway::begin_call), &Scrubbing(gateway.map(Gateway::scrubber), listener));
         let result = match task {

@@ -29,6 +29,9 @@ pub struct Entry {
     /// The project that it is for, in Claude Code's file.
     pub project: Option<String>,
     pub is_disabled: bool,
+    pub denied_tools: Vec<String>,
+    /// With none, it offers all.
+    pub only_tools: Vec<String>,
     pub server: Result<Server>,
 }
 
@@ -73,6 +76,8 @@ impl ConfigFile {
                 list: keys.iter().map(|key| (*key).into()).collect(),
                 project: project.cloned(),
                 is_disabled: entry["disabled"] == true || entry["enabled"] == false,
+                denied_tools: [names_in(&entry["disabledTools"]), names_in(&entry["excludeTools"])].concat(),
+                only_tools: names_in(&entry["includeTools"]),
                 server: server_of(entry),
             }));
         }
@@ -89,6 +94,18 @@ impl ConfigFile {
         entries.iter().for_each(|entry| by_list.entry(&entry.list).or_default().push(&entry.name));
         let mut backups = Vec::new();
         for (list, names) in by_list {
+            let earlier = &list.iter().fold(&self.value, |value, key| &value[key])[OWN_ENTRY];
+            let differs = |keys: &&[&str]| {
+                let [earlier, own] = [earlier, own].map(|entry| keys.iter().fold(entry, |value, key| &value[key]));
+                earlier != own
+            };
+            if !earlier.is_null()
+                && [&["args"][..], &["env", "TOOLYARD_HOME"], &["env", "TOOLYARD_URL"]].iter().any(differs)
+            {
+                let error = ErrorKind::Conflict
+                    .error(format!("it has another entry called {OWN_ENTRY}, which may not reach these servers"));
+                return Err(error.hint("remove that entry, and run this again"));
+            }
             let range = self.range_of(list)?;
             let (before, mut own) = (self.text[range.clone()].to_owned(), own.clone());
             if list.last().is_some_and(|key| key != "mcpServers") {
@@ -156,6 +173,10 @@ fn input_of(value: &Value) -> CstInputValue {
     }
 }
 
+fn names_in(list: &Value) -> Vec<String> {
+    Vec::deserialize(list).unwrap_or_default()
+}
+
 fn server_of(entry: &Value) -> Result<Server> {
     // People leave the quotes off numbers and booleans.
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -198,5 +219,6 @@ fn server_of(entry: &Value) -> Result<Server> {
         headers: map_at("headers"),
         folder: text_at(&["cwd"]),
         env_file: text_at(&["envFile"]),
+        is_plain_program: false,
     })
 }

@@ -5,5 +5,5 @@ mod plan;
 mod runner;
 
 pub use file::{Backup, ConfigFile, Entry, OWN_ENTRY};
-pub use plan::{Found, Plan, Planner, Server};
+pub use plan::{Found, Plan, Planner, Server, Variables};
 pub use runner::Runner;

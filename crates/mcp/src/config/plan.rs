@@ -21,22 +21,11 @@ const DROPPED_VARIABLES: [&str; 9] = [
     "SSL_CERT_FILE",
     "TOOLYARD_EGRESS",
 ];
-const SECRET_WORDS: [&str; 14] = [
-    "APIKEY",
-    "AUTH",
-    "AUTHORIZATION",
-    "BEARER",
-    "COOKIE",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "KEY",
-    "PASS",
-    "PASSWORD",
-    "PAT",
-    "PWD",
-    "SECRET",
-    "TOKEN",
-];
+const SECRET_WORDS: [&str; 10] =
+    ["AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PAT", "PWD"];
+/// They also end longer words, as in `PGPASSWORD`.
+const SECRET_ENDINGS: [&str; 5] = ["APIKEY", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
+const PROJECT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "workspaceFolder", "workspaceRoot"];
 const DATABASE_PORTS: [(&str, u16); 7] = [
     ("amqp", 5672),
     ("mariadb", 3306),
@@ -48,7 +37,7 @@ const DATABASE_PORTS: [(&str, u16); 7] = [
 ];
 
 /// A server as a client's file or a command line gives it.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Server {
     pub words: Vec<String>,
     pub url: Option<String>,
@@ -56,7 +45,21 @@ pub struct Server {
     pub headers: BTreeMap<String, String>,
     pub folder: Option<String>,
     pub env_file: Option<String>,
+    /// It is no server, so nothing but keys is read into its arguments.
+    pub is_plain_program: bool,
 }
+
+impl Server {
+    pub fn names_its_project(&self) -> bool {
+        let mut texts = self.words.iter().chain(self.env.values()).chain(&self.folder);
+        texts.any(|text| {
+            [".", ".."].contains(&text.rsplit('=').next().unwrap_or_default().trim_end_matches('/'))
+                || PROJECT_VARIABLES.iter().any(|name| text.contains(&format!("${{{name}}}")))
+        })
+    }
+}
+
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// The same server with templates where its keys were, and what it must be granted.
 #[derive(Default)]
@@ -67,6 +70,8 @@ pub struct Plan {
     /// Each with whether it can be written.
     pub folders: BTreeMap<PathBuf, bool>,
     pub hosts: BTreeSet<HostRule>,
+    /// Those of the hosts that do not speak HTTP.
+    pub databases: BTreeSet<HostRule>,
 }
 
 #[derive(Default)]
@@ -82,14 +87,21 @@ pub struct Planner<'a> {
     pub source: &'a str,
     /// Where relative paths start, and what `${workspaceFolder}` means.
     pub project: &'a Path,
-    /// What `${NAME}` means in a client's file.
-    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    /// What `${NAME}` means in a client's file. With none, the user typed it, and means the stored secret.
+    pub variable: Option<Variables<'a>>,
     /// Whether a stored secret of this name is another source's.
     pub is_taken: &'a dyn Fn(&str) -> bool,
 }
 
 fn is_named_as_secret(name: &str) -> bool {
-    text::variable_name(name).split('_').any(|word| SECRET_WORDS.contains(&word))
+    let is_telling = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
+    text::variable_name(name).split('_').any(is_telling)
+}
+
+/// As in a URL's query, or a connection string.
+fn has_named_secret(value: &str) -> bool {
+    let mut pairs = value.split(['?', '&', ';']).skip(1).filter_map(|pair| pair.split_once('='));
+    pairs.any(|(name, value)| is_named_as_secret(name) && !value.is_empty())
 }
 
 /// A long run of letters and digits with no words in it, or a key of a well-known shape.
@@ -116,6 +128,7 @@ impl Planner<'_> {
             Some(url) => {
                 (Runner::Remote { url: self.expand(url, &server.env, &mut plan), headers: BTreeMap::new() }, Vec::new())
             }
+            None if server.is_plain_program => return Ok(self.plan_program(words, plan)),
             None => Runner::of(&words)?,
         };
         if let Runner::Remote { url, mut headers } = runner {
@@ -164,11 +177,26 @@ impl Planner<'_> {
         let folder = server.folder.as_ref().map(|folder| self.expand(folder, &server.env, &mut plan));
         plan.server.folder = folder.map(|folder| self.project.join(folder).display().to_string());
         // A key is most likely for the service whose address is set beside it, and not for a database.
-        let databases: BTreeSet<HostRule> = plan.secrets.values().flat_map(|found| found.grant.hosts.clone()).collect();
+        let keyed: BTreeSet<HostRule> = plan.secrets.values().flat_map(|found| found.grant.hosts.clone()).collect();
         for found in plan.secrets.values_mut().filter(|found| found.grant.hosts.is_empty()) {
-            found.grant.hosts = &plan.hosts - &databases;
+            let name = text::variable_name(&found.variable);
+            found.grant.raw = !plan.databases.is_empty() && (name.contains("PASS") || name.ends_with("PWD"));
+            found.grant.hosts =
+                if found.grant.raw { plan.databases.clone() } else { &(&plan.hosts - &keyed) - &plan.databases };
         }
         Ok(plan)
+    }
+
+    fn plan_program(&self, mut words: Vec<String>, mut plan: Plan) -> Plan {
+        for place in 1..words.len() {
+            let (before, word) = (&words[place - 1], &words[place]);
+            let (name, value) = word.split_once('=').filter(|_| word.starts_with('-')).unwrap_or((before, word));
+            let taken = self.take(if name.starts_with('-') { name } else { "" }, value, false, &mut plan);
+            if template::variables(&taken).next().is_some() {
+                words[place] = format!("{}{taken}", &word[..word.len() - value.len()]);
+            }
+        }
+        Plan { server: Server { words, ..plan.server }, secrets: plan.secrets, ..Plan::default() }
     }
 
     /// The path of a file that an entry names.
@@ -188,7 +216,7 @@ impl Planner<'_> {
                 inside.split_once(":-").map_or((inside, None), |(name, fallback)| (name, Some(fallback.to_owned())));
             let name = reference.strip_prefix("env:").unwrap_or(reference);
             let value = match (name, name.strip_prefix("input:")) {
-                ("workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR", _) => self.project.display().to_string(),
+                _ if PROJECT_VARIABLES.contains(&name) => self.project.display().to_string(),
                 ("workspaceFolderBasename", _) => self.project.file_name().unwrap_or_default().display().to_string(),
                 ("userHome" | "HOME", _) => home(),
                 ("pathSeparator" | "/", _) => "/".into(),
@@ -197,7 +225,7 @@ impl Planner<'_> {
                 _ => match own
                     .get(name)
                     .map(|value| self.expand(value, &BTreeMap::new(), plan))
-                    .or_else(|| (self.variable)(name))
+                    .or_else(|| self.variable?(name))
                     .or(fallback)
                 {
                     Some(value) if template::variables(&value).next().is_some() || !self.is_key(name, &value) => value,
@@ -212,20 +240,31 @@ impl Planner<'_> {
 
     fn is_key(&self, name: &str, value: &str) -> bool {
         let is_plain = ["true", "false", "none", "oauth", "basic", "bearer"].contains(&value.to_lowercase().as_str());
-        let is_place = value.starts_with(['/', '.'])
-            || (value.contains("://") && !value.contains(['@', '?']) && !looks_like_key(value));
+        // A key in base64 can start with a slash, but has no dot.
+        let is_path = value.starts_with(['/', '.'])
+            && (!is_named_as_secret(name) || value.contains('.') || Path::new(value).exists());
+        let is_place = is_path || (value.contains("://") && !value.contains(['@', '?']) && !looks_like_key(value));
         let is_id = text::variable_name(name).ends_with("_ID") && !is_named_as_secret(name);
-        !is_plain && !is_place && !is_id && value.len() >= 4 && (is_named_as_secret(name) || looks_like_key(value))
+        !is_plain
+            && !is_place
+            && !is_id
+            && value.len() >= 4
+            && (is_named_as_secret(name) || looks_like_key(value) || has_named_secret(value))
     }
 
     /// Returns the template that stands for it.
     fn secret(&self, variable: &str, value: Option<String>, plan: &mut Plan) -> String {
         let value = value.map(Secret::new);
         let longer = text::variable_name(&format!("{}_{variable}", self.source));
-        let mut names =
-            [variable.to_owned(), longer.clone()].into_iter().chain((2..).map(|count| format!("{longer}_{count}")));
+        // A file's name for a value that it lacks must not come to mean another service's key.
+        let (is_typed, is_unset) =
+            (value.is_none() && self.variable.is_none(), value.is_none() && self.variable.is_some());
+        let mut names = [variable.to_owned(), longer.clone()]
+            .into_iter()
+            .skip(is_unset.into())
+            .chain((2..).map(|count| format!("{longer}_{count}")));
         let is_free = |name: &String| {
-            plan.secrets.get(name).map_or(value.is_none() || !(self.is_taken)(name), |found| found.value == value)
+            plan.secrets.get(name).map_or(is_typed || !(self.is_taken)(name), |found| found.value == value)
         };
         let name = names.find(is_free).unwrap_or_default();
         plan.secrets.entry(name.clone()).or_insert(Found {
@@ -250,8 +289,11 @@ impl Planner<'_> {
             true => self.secret(name, Some(value.into()), plan),
             false => self.own_secret(name, value, plan),
         };
-        if let Some((url, host)) = Url::parse(value).ok().and_then(|url| host_of(&url).map(|host| (url, host))) {
+        let url = Url::parse(value.trim_start_matches("jdbc:")).ok();
+        if let Some((url, host)) = url.and_then(|url| host_of(&url).map(|host| (url, host))) {
             plan.hosts.insert(host.clone());
+            plan.databases
+                .extend((!url.scheme().starts_with("http") && !url.scheme().starts_with("ws")).then(|| host.clone()));
             let mut hidden = value.to_owned();
             if template::variables(value).next().is_none() && (url.password().is_some() || self.is_key("", value)) {
                 hidden = hide(plan);
@@ -263,7 +305,7 @@ impl Planner<'_> {
             }
             return hidden;
         }
-        if value.starts_with(['/', '.'])
+        if (value.starts_with(['/', '.']) || (value.contains(['/', '.']) && self.project.join(value).exists()))
             && let Some(path) = self.take_path(name, value, plan)
         {
             return path.display().to_string();

@@ -183,7 +183,12 @@ impl Service {
                 result.put("inputRequests", &question.open);
                 result.put(
                     "requestState",
-                    &self.park(Call { owner: backend.owner(), question: Some(question), ..call })?,
+                    &self.park(Call {
+                        owner: backend.owner(),
+                        question: Some(question),
+                        work: kept_going(call.work),
+                        ..call
+                    })?,
                 );
                 return Ok(result);
             }
@@ -206,6 +211,18 @@ impl Service {
         });
         Ok(key)
     }
+}
+
+/// Its time limit must run while nothing waits for it. Dropping what is returned still cancels it.
+fn kept_going(work: BoxFuture<'static, Result<Json>>) -> BoxFuture<'static, Result<Json>> {
+    let (mut done, result) = oneshot::channel();
+    tokio::spawn(async move {
+        tokio::select! {
+            result = work => drop(done.send(result)),
+            () = done.closed() => {}
+        }
+    });
+    Box::pin(async { result.await.unwrap_or_else(|_| Err(ErrorKind::Cancelled.error("Toolyard is stopping"))) })
 }
 
 /// This revision has no code of its own for a resource that is not there.

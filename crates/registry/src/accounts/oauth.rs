@@ -37,6 +37,10 @@ impl Registry {
         consent: Consent,
     ) -> Result<Secret> {
         scopes.iter().chain(&[Scope::Keys]).try_for_each(|scope| caller.need(*scope))?;
+        // A connection would outlast the key, and have none of its limits.
+        if self.store.tokens(&caller.user, Purpose::Key).await?.iter().any(|key| key.id == caller.key) {
+            return Err(ErrorKind::Denied.error("a key cannot let an app in; sign in to do that"));
+        }
         let terms = Terms { scopes: scopes.into_iter().collect(), consent: Some(consent.into()), ..Terms::default() };
         Ok(self
             .issue(&caller.user, Purpose::Consent, &text::head(client_name, 100), terms, Some(Utc::now() + CODE_LIFE))

@@ -261,7 +261,9 @@ impl Registry {
                 )?;
                 let script = program.invocation.args.first().map(Path::new).filter(|script| script.is_file());
                 let name = script.unwrap_or(&program.path).file_stem().unwrap_or_default().display().to_string();
-                let origin = format!("command:{}", script.unwrap_or(&program.path).display());
+                // A name stays when an upgrade moves the interpreter, and the server's data goes by its origin.
+                let by_name = (!command.contains('/')).then(|| Path::new(&command));
+                let origin = format!("command:{}", script.or(by_name).unwrap_or(&program.path).display());
                 Ok(Draft::new(&name, origin, Launch::ProgramServer(program)))
             }
         }

@@ -110,7 +110,8 @@ impl Resolved {
     pub fn tool(&self, name: &str) -> Result<&ResolvedTool> {
         let exact = self.tools.iter().find(|tool| tool.name == name);
         exact.or_else(|| self.tools.iter().find(|tool| tool.answers_to(name))).ok_or_else(|| {
-            let names = self.tools.iter().map(|tool| tool.name.as_str());
+            let names =
+                self.tools.iter().filter(|tool| tool.permission != Permission::Deny).map(|tool| tool.name.as_str());
             let hint = match closest(name, names.clone()) {
                 Some(closest) => format!("did you mean {closest}?"),
                 None => format!("it has {}", text::head(&names.collect::<Vec<_>>().join(", "), 300)),

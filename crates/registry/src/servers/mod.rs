@@ -105,7 +105,9 @@ impl Registry {
         if is_same && live.warnings == source.version.warnings {
             return Ok(());
         }
-        if !approved.is_empty() && !accepts_changes && !is_same {
+        let is_first =
+            approved.is_empty() && self.check_manages(caller, &source.source.identity.owner, "it").await.is_ok();
+        if !is_first && !accepts_changes && !is_same {
             return Err(self.hold_changes(caller, source, live).await);
         }
         self.redefine(&source.version, live.tools.clone(), Some(live.warnings.clone())).await?;

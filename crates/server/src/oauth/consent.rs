@@ -54,6 +54,7 @@ struct Shown {
     client: String,
     destination: String,
     endpoint: String,
+    is_for_all: bool,
     may_run: bool,
     user: Option<String>,
 }
@@ -119,6 +120,7 @@ async fn decide(server: &Server, head: &Parts, body: axum::body::Body, page: &mu
             format!("the app that opens {}: links", redirect.scheme())
         },
         endpoint: format!("{base}{}", audience.trim_end_matches('/')),
+        is_for_all: audience == "/",
         may_run: scopes.contains(&Scope::Run),
         user: registry.store().user(&visitor.user).await?.map(|user| user.name),
     });

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 use serde_json::json;
-use toolyard_mcp::config::{Plan, Planner, Server};
+use toolyard_mcp::config::{Plan, Planner, Server, Variables};
 use toolyard_registry::catalogue::Listing;
 use toolyard_registry::grants::{GrantChange, well_known_host};
 use toolyard_registry::{Added, Addition, AdditionKind, source_name};
@@ -117,10 +117,10 @@ async fn add_launched(
                 .unwrap_or_default(),
         )
     });
-    let mut plan = match command && !mcp {
-        true => Plan { server, ..Plan::default() },
-        false => plan(session, &label, &server, &base, &|_| None).await?,
-    };
+    let mut plan = plan(session, &label, &Server { is_plain_program: command && !mcp, ..server }, &base, None).await?;
+    for (name, _) in plan.secrets.iter().filter(|(_, found)| found.value.is_some()) {
+        output::remark(&format!("note: what looked like a key is now the stored secret {name}"));
+    }
     // Only `import` grants what arguments name.
     let (folders, _) = (std::mem::take(&mut plan.folders), std::mem::take(&mut plan.hosts));
     let mut addition = Addition { name, description, base: Some(base), ..store_keys(session, plan).await? };
@@ -191,7 +191,7 @@ pub(super) async fn plan(
     source: &str,
     server: &Server,
     project: &Path,
-    variable: &dyn Fn(&str) -> Option<String>,
+    variable: Option<Variables<'_>>,
 ) -> Result<Plan> {
     let stored = super::secrets::list(session, None).await.unwrap_or_default();
     let is_taken = |name: &str| stored.iter().any(|secret| secret.name == name && secret.granted_to != [source]);
@@ -211,7 +211,7 @@ pub(super) async fn plan(
 /// Stores a plan's keys, and returns the rest of it.
 pub(super) async fn store_keys(
     session: &Session,
-    Plan { server, secrets, settings, folders, hosts }: Plan,
+    Plan { server, secrets, settings, folders, hosts, .. }: Plan,
 ) -> Result<Addition> {
     let values: BTreeMap<_, _> =
         secrets.iter().filter_map(|(name, found)| Some((name.clone(), found.value.clone()?))).collect();

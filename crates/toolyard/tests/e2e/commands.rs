@@ -8,7 +8,7 @@ use crate::yard::{TestYard, node};
 
 #[test]
 fn a_program_gets_arguments_and_input_and_streams_its_output() {
-    for (_, yard) in TestYard::in_each_sandbox() {
+    for (method, yard) in TestYard::in_each_sandbox() {
         assert_eq!(yard.shell("add --command sort -- -r").line(), "sort::run");
         assert_eq!(
             yard.call("sort::run", json!({"args": ["-n"], "stdin": "9\n10\n"})).json(),
@@ -30,6 +30,13 @@ fn a_program_gets_arguments_and_input_and_streams_its_output() {
             client.text("run", json!({"args": ["echo found; exit 1"]})),
             r#"{"exitCode":1,"stdout":"found\n","stderr":""}"#
         );
+        if method.can_attach() {
+            let input = json!({"args": ["cat /dev/stdin >/dev/stdout; seq 50000 >/dev/stderr"], "stdin": "a"});
+            let output = yard.call("sh::run", input).json();
+            assert!(output["stdout"] == "a" && output["stderr"].as_str().unwrap().contains("bytes left out"));
+        }
+        yard.run(&["add", "--command", "echo", "--", ".", "--token=hunter2hunter2"]).ok();
+        assert!(yard.shell("show echo").ok().stdout.contains("echo . '--token=${ECHO_TOKEN}'"));
         yard.shell("add --command no-such-program").fails_with("there is no program");
     }
 }

@@ -108,3 +108,39 @@ fn each_clients_layout_is_read() {
     yard.run(&["import", &yard.write("broken.json", "{\n\"mcpServers\": {]")]).fails_with("line 2");
     yard.run(&["import", &yard.write("other.json", "{}")]).fails_with("no `mcpServers`");
 }
+
+#[test]
+fn an_import_takes_nothing_that_is_anothers_and_undoes_no_later_choice() {
+    let yard = TestYard::new();
+    yard.write("a/note", "");
+    yard.set_secret("API_KEY", "another-services");
+    let import = |file: &str, env: Value, options: &str| {
+        let entry = json!({"command": "node", "args": [fixture("mcp/server.js"), "stateful", "reports"], "env": env, "disabledTools": ["ask"]});
+        yard.write(file, json!({"mcpServers": {"db": entry}}).to_string());
+        yard.shell(&format!("import {file} {options}"))
+    };
+    let first = json!({"DB_URL": "mysql://root@db.test/x", "PGPASSWORD": "hunter2hunter2", "DATA": "a/note"});
+    let shown = import("one.json", first.clone(), "").ok().stderr;
+    assert!(
+        shown.contains("PGPASSWORD for db.test:3306 (raw") && shown.contains("a/note") && !shown.contains("hunter2"),
+        "{shown}"
+    );
+    yard.call("db::ask", json!({"question": {}})).fails_with("a rule denies");
+    yard.shell("revoke db --dir a/note").ok();
+    assert!(import("one.json", first.clone(), "").stderr.contains("db: working"));
+    assert!(import("copy.json", first, "").stderr.contains("db: working"));
+    assert!(!yard.shell("grant db").ok().stdout.contains("a/note (read"));
+
+    let second = json!({"URL": "jdbc:postgresql://db.test/x?password=hunter3", "AWS_SECRET_ACCESS_KEY": "/hunter4", "KEY": "${input:api-key}"});
+    let shown = import("two.json", second, "").ok().stderr;
+    assert!(shown.contains("db-2 needs DB_2_API_KEY") && !shown.contains("hunter"), "{shown}");
+    let shown = import(".config/Claude/three.json", json!({"ROOT": "${workspaceFolder}"}), "").ok().stderr;
+    assert!(shown.contains("whichever project is open"), "{shown}");
+
+    let entry = json!({"command": "node", "args": [fixture("mcp/server.js"), "stateful", "reports"]});
+    yard.write(
+        "four.json",
+        json!({"mcpServers": {"it": entry, "toolyard": {"args": ["mcp", "--collection", "web"]}}}).to_string(),
+    );
+    yard.shell("import four.json --write").fails_with("another entry called toolyard");
+}

@@ -208,3 +208,18 @@ fn reports_7_8_and_9_names_and_schemas_suit_every_provider() {
         inlined
     );
 }
+
+#[test]
+fn neither_an_open_question_nor_a_suspended_process_holds_up_others_for_good() {
+    let yard = TestYard::new().with_server("it", "stateful", "reports");
+    let mut client = yard.mcp("--source it", STATELESS, json!({"elicitation": {}}));
+    let question =
+        json!({"method": "elicitation/create", "params": {"message": "?", "requestedSchema": {"type": "object"}}});
+    client.start("tools/call", json!({"name": "ask", "arguments": {"question": question}}));
+    client.wait_for(|message| message["result"]["resultType"] == "input_required");
+    yard.shell("grant it --env CHANGED=1").ok();
+    assert_eq!(client.text("echo", json!({"text": "a"})), "a");
+    let stopped = std::process::Command::new("kill").args(["-STOP", &client.process.0.id().to_string()]).status();
+    assert!(stopped.unwrap().success());
+    yard.call("it::echo", json!({"text": "a"})).fails_with("does not answer");
+}
