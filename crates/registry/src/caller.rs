@@ -52,17 +52,17 @@ impl Caller {
 }
 
 /// One user's view of the home, at one change count.
-pub(crate) struct Viewer {
+pub struct Viewer {
     /// The user, then the user's teams: those whose private things the user can see.
     pub owners: Vec<String>,
     /// Those of them whose things the user may change.
     pub managed: Vec<String>,
     /// By source id: the version that the user's own grants are for, and the variables that they provide.
-    pub granted: HashMap<String, (String, BTreeSet<String>)>,
+    pub(crate) granted: HashMap<String, (String, BTreeSet<String>)>,
     /// The user's own, and the home's.
-    pub rules: crate::rules::Rules,
+    pub(crate) rules: crate::rules::Rules,
     /// The sources and starters whose names mean something else to this user.
-    pub shadowed: OnceCell<Vec<String>>,
+    pub(crate) shadowed: OnceCell<Vec<String>>,
 }
 
 impl Viewer {
@@ -79,7 +79,7 @@ impl Viewer {
 }
 
 impl Registry {
-    pub(crate) async fn viewer(&self, caller: &Caller) -> Result<Arc<Viewer>> {
+    pub async fn viewer(&self, caller: &Caller) -> Result<Arc<Viewer>> {
         let (change_count, user) = (self.store.change_count().await?, &caller.user);
         if let Some(viewer) = self.viewers.get(change_count, user) {
             return Ok(viewer);
@@ -122,21 +122,21 @@ impl Registry {
     }
 
     /// The id of that team if one is named, and otherwise the caller's.
-    pub(crate) async fn owner_for(&self, caller: &Caller, team: Option<&str>, to_manage: bool) -> Result<String> {
+    pub async fn owner_for(&self, caller: &Caller, team: Option<&str>, to_manage: bool) -> Result<String> {
         match team {
             Some(team) => Ok(self.team(caller, team, to_manage).await?.id),
             None => Ok(caller.user.clone()),
         }
     }
 
-    pub(crate) async fn check_manages(&self, caller: &Caller, owner: &str, what: &str) -> Result<()> {
+    pub async fn check_manages(&self, caller: &Caller, owner: &str, what: &str) -> Result<()> {
         if caller.has(Scope::Admin) || self.viewer(caller).await?.managed.iter().any(|managed| managed == owner) {
             return Ok(());
         }
         Err(ErrorKind::Denied.error(format!("only its owner or an admin may change {what}")))
     }
 
-    pub(crate) async fn name_of(&self, user: &str) -> Result<String> {
+    pub async fn name_of(&self, user: &str) -> Result<String> {
         Ok(self.store.user(user).await?.map_or_else(|| user.to_owned(), |user| user.name))
     }
 }

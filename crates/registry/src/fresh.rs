@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 /// Callers choose the keys, and can spell a range in endless ways.
 const MAX_ENTRIES: usize = 10_000;
 
-pub(crate) struct Fresh<K, V>(Mutex<(i64, HashMap<K, V>)>);
+pub struct Fresh<K, V>(Mutex<(i64, HashMap<K, V>)>);
 
 impl<K, V> Default for Fresh<K, V> {
     fn default() -> Self {

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod approvals;
+mod built_in;
 mod call;
 mod caller;
 pub mod catalogue;
@@ -13,6 +14,7 @@ pub mod health;
 mod home;
 mod install;
 pub mod jobs;
+mod models;
 pub mod records;
 mod resolve;
 pub mod rules;
@@ -20,17 +22,22 @@ pub mod secrets;
 pub mod servers;
 mod settings;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 
-pub use call::{CallRequest, Reply, take_media};
-pub use caller::Caller;
-use fresh::Fresh;
+pub use built_in::BuiltIns;
+pub use call::{CallRequest, Caution, Reply, take_media};
+pub use caller::{Caller, Viewer};
+pub use fresh::Fresh;
 pub use home::Home;
 pub use install::{Added, Addition, AdditionKind, Published, RemoteSpec, source_name};
+use parking_lot::Mutex;
 pub use settings::{RateSettings, ServerSettings, Settings};
 use tokio::sync::Notify;
 use toolyard_egress::{Authority, Egress};
 use toolyard_mcp::client::Servers;
+use toolyard_model::{Model, Models};
 use toolyard_npm::Npm;
 pub use toolyard_openapi::MAX_DOCUMENT_BYTES;
 use toolyard_store::Store;
@@ -48,6 +55,10 @@ pub struct Registry {
     callers: Fresh<ContentHash, Arc<Caller>>,
     viewers: Fresh<String, Arc<caller::Viewer>>,
     resolved: Fresh<resolve::Key, Arc<resolve::Resolved>>,
+    models: Models,
+    opened_models: Fresh<models::Key, Arc<Model>>,
+    built_ins: Mutex<HashMap<&'static str, Weak<dyn BuiltIns>>>,
+    folder: PathBuf,
     finder: catalogue::Finder,
     recorder: records::Recorder,
     job_queued: Notify,
@@ -67,6 +78,10 @@ impl Registry {
             callers: Fresh::default(),
             viewers: Fresh::default(),
             resolved: Fresh::default(),
+            models: Models::new(home.settings.models.clone()),
+            opened_models: Fresh::default(),
+            built_ins: Mutex::default(),
+            folder: home.folder.clone(),
             finder: catalogue::Finder::new(home),
             recorder: records::Recorder::start(store.clone(), home.settings.runs.keep),
             job_queued: Notify::new(),
@@ -81,6 +96,11 @@ impl Registry {
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// The home's.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn npm(&self) -> &Npm {

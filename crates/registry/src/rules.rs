@@ -37,7 +37,8 @@ impl Rules {
     }
 }
 
-fn matches(pattern: &str, id: &str) -> bool {
+/// `*` in the pattern stands for any text.
+pub fn matches(pattern: &str, id: &str) -> bool {
     let Some((start, (middle, end))) =
         pattern.split_once('*').map(|(start, rest)| (start, rest.rsplit_once('*').unwrap_or(("", rest))))
     else {

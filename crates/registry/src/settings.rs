@@ -13,9 +13,11 @@ use url::Url;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    pub decisions: DecisionSettings,
     pub limits: Limits,
     pub mail: MailSettings,
     pub mcp: toolyard_mcp::McpSettings,
+    pub models: toolyard_model::ModelSettings,
     pub network: toolyard_egress::NetworkSettings,
     pub node: NodeSettings,
     pub pool: PoolSettings,
@@ -24,6 +26,14 @@ pub struct Settings {
     pub search: toolyard_search::SearchSettings,
     pub server: ServerSettings,
     pub sync: SyncSettings,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DecisionSettings {
+    /// Older ones move to files. Unset, none does.
+    #[serde(with = "humantime_serde")]
+    pub keep: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod index;
 mod keywords;
 mod meaning;
 mod parts;
+mod passing;
 mod query;
 mod ranking;
 mod snapshot;
@@ -16,6 +17,7 @@ mod words;
 
 pub use index::{Index, Update};
 pub use meaning::{Meanings, SearchSettings};
+pub use passing::best_matches;
 pub use query::{Filter, Found, Query};
 pub use words::spaced;
 

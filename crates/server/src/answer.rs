@@ -10,6 +10,7 @@ use toolyard_types::{Error, ErrorKind};
 pub(crate) trait Answer: Send + 'static {
     /// The usual and the greatest `limit`, for a list.
     const PAGE_SIZES: Option<(u32, u32)> = None;
+    const STATUS: u16 = 200;
 
     fn respond(self) -> Response;
     /// Of its JSON, if that is what it is.
@@ -44,6 +45,8 @@ pub(crate) struct Pagination {
 
 /// JSON with no envelope.
 pub(crate) struct Bare<T>(pub T);
+
+pub(crate) struct Created<A>(pub A);
 
 /// An answer with a cookie to set.
 pub(crate) struct WithCookie<A>(pub A, pub Option<String>);
@@ -97,6 +100,20 @@ impl<A: Answer> Answer for WithCookie<A> {
         response
             .headers_mut()
             .extend(self.1.and_then(|cookie| Some((header::SET_COOKIE, HeaderValue::try_from(cookie).ok()?))));
+        response
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        A::schema(generator)
+    }
+}
+
+impl<A: Answer> Answer for Created<A> {
+    const STATUS: u16 = 201;
+
+    fn respond(self) -> Response {
+        let mut response = self.0.respond();
+        *response.status_mut() = StatusCode::CREATED;
         response
     }
 

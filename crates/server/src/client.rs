@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::{Method, Request, header};
+use axum::http::{Method, Request, Response, header};
 use bytes::Bytes;
+use futures_util::StreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toolyard_registry::{Registry, Reply};
+use sse_stream::SseStream;
+use toolyard_agent::Agents;
+use toolyard_registry::Reply;
 use toolyard_types::{Context, Error, ErrorKind, Host, Json, Progress, Result, Secret};
 use tower_service::Service;
 use url::Url;
@@ -39,8 +42,8 @@ pub fn no_query() -> serde_json::Value {
 }
 
 impl Api {
-    pub fn local(registry: Arc<Registry>, progress: Arc<dyn Progress>) -> Self {
-        Self::Local { router: crate::router(registry, Default::default()), progress }
+    pub fn local(agents: Arc<Agents>, progress: Arc<dyn Progress>) -> Self {
+        Self::Local { router: crate::router(agents, Default::default()), progress }
     }
 
     pub fn remote(url: &str, key: Option<Secret>) -> Result<Self> {
@@ -155,13 +158,39 @@ impl Api {
         Ok(key.iter().fold(request, |request, key| request.bearer_auth(key.expose())))
     }
 
+    /// Posts `input`, and gives `hear` the name and data of each event of the answer.
+    pub async fn stream(
+        &self,
+        route: &str,
+        input: impl Serialize,
+        mut hear: impl FnMut(&str, serde_json::Value),
+    ) -> Result<()> {
+        let body = serde_json::to_vec(&input).cannot("write the request")?;
+        let response = self.send(Method::POST, route.trim_start_matches("POST "), body.into()).await?;
+        if !response.status().is_success() {
+            return read(response).await?.map_err(error_of);
+        }
+        let mut events = SseStream::new(response.into_body());
+        while let Some(Ok(event)) = events.next().await {
+            hear(
+                &event.event.unwrap_or_default(),
+                serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default(),
+            );
+        }
+        Ok(())
+    }
+
     async fn exchange<T: DeserializeOwned>(
         &self,
         method: Method,
         target: &str,
         body: Bytes,
     ) -> Result<Result<T, RefusalBody>> {
-        let (status, body) = match self {
+        read(self.send(method, target, body).await?).await
+    }
+
+    async fn send(&self, method: Method, target: &str, body: Bytes) -> Result<Response<Body>> {
+        match self {
             Self::Local { router, progress } => {
                 let request = Request::builder()
                     .method(method)
@@ -169,35 +198,31 @@ impl Api {
                     .extension(Local(progress.clone()))
                     .body(Body::from(body));
                 let Ok(response) = router.clone().call(request.cannot("write the request")?).await;
-                (
-                    response.status(),
-                    axum::body::to_bytes(response.into_body(), usize::MAX).await.cannot("read the answer")?,
-                )
+                Ok(response)
             }
             Self::Remote { url, .. } => {
-                let request = self.request(method, target)?.body(body);
-                let unreachable = |error: Error| {
+                let sent = self.request(method, target)?.body(body).send().await.map_err(reqwest::Error::without_url);
+                let response = sent.cannot(format_args!("reach {url}")).map_err(|error| {
                     Error { kind: ErrorKind::Unreachable, ..error }
                         .hint("check that the server is up, and TOOLYARD_URL")
-                };
-                let response = request
-                    .send()
-                    .await
-                    .map_err(reqwest::Error::without_url)
-                    .cannot(format_args!("reach {url}"))
-                    .map_err(unreachable)?;
-                (response.status(), response.bytes().await.cannot("read the answer")?)
+                })?;
+                Ok(Response::from(response).map(Body::new))
             }
-        };
-        let parsed = if status.is_success() {
-            serde_json::from_slice(&body).map(Ok)
-        } else {
-            serde_json::from_slice(&body).map(Err)
-        };
-        parsed.map_err(|fault| {
-            ErrorKind::Unreachable.error(format!("the server answered {status}, and not as Toolyard does: {fault}"))
-        })
+        }
     }
+}
+
+async fn read<T: DeserializeOwned>(response: Response<Body>) -> Result<Result<T, RefusalBody>> {
+    let status = response.status();
+    let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.cannot("read the answer")?;
+    let parsed = if status.is_success() {
+        serde_json::from_slice(&body).map(Ok)
+    } else {
+        serde_json::from_slice(&body).map(Err)
+    };
+    parsed.map_err(|fault| {
+        ErrorKind::Unreachable.error(format!("the server answered {status}, and not as Toolyard does: {fault}"))
+    })
 }
 
 fn error_of(refusal: RefusalBody) -> Error {

@@ -5,6 +5,7 @@
 
 mod answer;
 mod client;
+mod events;
 mod gate;
 mod listen;
 mod mcp;
@@ -21,12 +22,14 @@ use std::sync::Arc;
 pub use client::{Api, no_query};
 pub use listen::serve;
 pub use mcp::{bridge, serve_stdio};
-pub use routes::{CreatedKey, Executed, Pinned};
+pub use routes::{AgentView, CreatedKey, Executed, Pinned, RunView, Tried};
 use tokio_util::sync::CancellationToken;
+use toolyard_agent::Agents;
 use toolyard_registry::Registry;
 
 struct Server {
     registry: Arc<Registry>,
+    agents: Arc<Agents>,
     rates: rate::Rates,
     service: toolyard_mcp::serve::Service,
     sessions: mcp::Sessions,
@@ -35,8 +38,9 @@ struct Server {
     stopping: CancellationToken,
 }
 
-fn router(registry: Arc<Registry>, stopping: CancellationToken) -> axum::Router {
+fn router(agents: Arc<Agents>, stopping: CancellationToken) -> axum::Router {
     let (rates, service, sessions, logins) = Default::default();
-    let server = Arc::new(Server { registry, rates, service, sessions, logins, stopping });
+    let server =
+        Arc::new(Server { registry: Arc::clone(&**agents), agents, rates, service, sessions, logins, stopping });
     oauth::add_to(mcp::add_to(routes::table().into_router(server.clone()), &server), &server)
 }

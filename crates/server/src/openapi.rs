@@ -47,7 +47,7 @@ fn operation(route: &Route, path: &str, generator: &mut SchemaGenerator) -> Valu
         "security": security,
         "parameters": parameters(route, path, &input),
         "responses": {
-            "200": {"description": "It worked", "content": success},
+            route.status.to_string(): {"description": "It worked", "content": success},
             "default": {"description": "It failed", "content": content(failure.to_value())},
         },
     });

@@ -10,6 +10,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use toolyard_agent::Agents;
 use toolyard_registry::{Caller, Registry};
 use toolyard_store::Window;
 use toolyard_types::{Error, ErrorKind, Json, Progress, Result, Silent, text};
@@ -47,6 +48,10 @@ impl std::ops::Deref for Cx {
 }
 
 impl Cx {
+    pub fn agents(&self) -> &Arc<Agents> {
+        &self.server.agents
+    }
+
     /// A part of the route's path.
     pub fn param(&self, name: &str) -> &str {
         self.params.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)

@@ -52,6 +52,7 @@ pub(crate) struct Route {
     /// It is of the executor protocol, which has its own errors and is open to any site's pages.
     pub is_executor: bool,
     pub takes_key_in_path: bool,
+    pub status: u16,
     pub page_sizes: Option<(u32, u32)>,
     pub input_schema: fn(&mut SchemaGenerator) -> Schema,
     pub output_schema: fn(&mut SchemaGenerator) -> Option<Schema>,
@@ -75,10 +76,24 @@ impl Table {
         A: Answer,
         F: Future<Output = Handled<A>> + Send + 'static,
     {
-        let (method, path) = route
-            .split_once(' ')
-            .and_then(|(method, path)| Some((method.parse().ok()?, path)))
-            .expect("a route is a method and a path");
+        let (method, path) = route.split_once(' ').expect("a route is a method and a path");
+        self.add_at(method, path, access, summary, handler)
+    }
+
+    pub fn add_at<I, A, F>(
+        &mut self,
+        method: &str,
+        path: &'static str,
+        access: Access,
+        summary: &'static str,
+        handler: fn(Cx, I) -> F,
+    ) -> &mut Route
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        A: Answer,
+        F: Future<Output = Handled<A>> + Send + 'static,
+    {
+        let method: Method = method.parse().expect("a route starts with a method");
         let handler: Handler = Box::new(move |mut cx, query, takes| {
             let input;
             (input, cx.window) = match takes {
@@ -101,6 +116,7 @@ impl Table {
             takes,
             is_executor: false,
             takes_key_in_path: false,
+            status: A::STATUS,
             page_sizes,
             input_schema,
             output_schema,

@@ -104,6 +104,13 @@ impl Store {
         }
     }
 
+    /// SQLite's log keeps what was deleted until it is written over.
+    pub(crate) async fn empty_log(&self) {
+        if let Location::Sqlite(_) = &self.location {
+            let _ = self.database.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await;
+        }
+    }
+
     async fn is_current(&self) -> Result<bool> {
         // A new database has no table of migrations. Any other fault will show when migrating.
         let applied = seaql_migrations::Entity::find().all(&self.database).await.unwrap_or_default();

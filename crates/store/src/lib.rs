@@ -1,5 +1,6 @@
 //! Tables and migrations, on SQLite or PostgreSQL. Each query is written once, for both.
 
+mod agents;
 mod approvals;
 mod blobs;
 mod changes;
@@ -23,6 +24,7 @@ mod usage;
 mod users;
 mod versions;
 
+pub use agents::{Batch, DecisionFilter, Save};
 pub use columns::Packed;
 pub use connect::Location;
 pub use grants::GrantHolder;
@@ -34,15 +36,25 @@ pub use runs::{Run, RunFilter, RunHosts};
 use sea_orm::DatabaseConnection;
 pub use secrets::SealedSecret;
 pub use sources::{SourceIdentity, SourceKind, StoredSource};
+pub use tables::agent::Model as StoredAgent;
 pub use tables::approval::Model as StoredApproval;
 pub use tables::collection::Model as StoredCollection;
 pub use tables::collection_tool::Model as CollectionTool;
+pub use tables::conversation::Model as StoredConversation;
+pub use tables::decision::Model as StoredDecision;
 pub use tables::grant::Model as StoredGrants;
 pub use tables::job::Model as StoredJob;
 pub use tables::member::Model as Member;
+pub use tables::memory::Model as StoredMemory;
+pub use tables::message::Model as StoredMessage;
+pub use tables::model_usage::Model as ModelUsage;
 pub use tables::quota::Model as StoredQuota;
+pub use tables::rating::Model as Rating;
 pub use tables::rule::Model as StoredRule;
 pub use tables::run_file::Model as RunFile;
+pub use tables::scenario::Model as StoredScenario;
+pub use tables::scenario_run::Model as ScenarioRun;
+pub use tables::schedule::Model as StoredSchedule;
 pub use tables::token::Model as Token;
 pub use tables::user::Model as User;
 pub use tokens::{Consent, Purpose, Terms};

@@ -49,6 +49,15 @@ impl Store {
         written(put.await, what)
     }
 
+    /// The same for a row that nothing caches, so that it is no change.
+    pub(crate) async fn put_quietly<M: Row>(&self, row: M, what: &str) -> Result<()> {
+        written(upsert(&self.database, row).await, what)
+    }
+
+    pub(crate) async fn delete_quietly<E: EntityTrait>(&self, rows: DeleteMany<E>) -> Result<bool> {
+        Ok(rows.exec(&self.database).await.cannot("write to the database")?.rows_affected > 0)
+    }
+
     /// Changes a row with no other change in between. If `amend` fails, nothing changes.
     pub(crate) async fn amend<M: Row>(
         &self,
@@ -86,6 +95,16 @@ pub(crate) async fn upsert<M: Row>(database: &impl ConnectionTrait, row: M) -> R
         .exec_without_returning(database)
         .await
         .map(drop)
+}
+
+pub(crate) async fn insert_all<M: Row>(database: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr> {
+    // Each length is a statement of its own to prepare, so there are few lengths.
+    const LENGTHS: [usize; 4] = [64, 16, 4, 1];
+    let mut rows = rows.into_iter().map(|row| row.into_active_model().reset_all());
+    while let Some(length) = LENGTHS.into_iter().find(|length| *length <= rows.len()) {
+        M::Entity::insert_many(rows.by_ref().take(length).collect::<Vec<_>>()).exec_without_returning(database).await?;
+    }
+    Ok(())
 }
 
 /// Tells a clash with another row from a fault of the database.

@@ -21,10 +21,11 @@ pub enum SourceKind {
     Mcp,
     OpenApi,
     Command,
+    BuiltIn,
 }
 
 impl SourceKind {
-    const ALL: [Self; 5] = [Self::Npm, Self::Executor, Self::Mcp, Self::OpenApi, Self::Command];
+    const ALL: [Self; 6] = [Self::Npm, Self::Executor, Self::Mcp, Self::OpenApi, Self::Command, Self::BuiltIn];
 
     fn as_str(self) -> &'static str {
         match self {
@@ -33,6 +34,7 @@ impl SourceKind {
             Self::Mcp => "mcp",
             Self::OpenApi => "openapi",
             Self::Command => "command",
+            Self::BuiltIn => "built_in",
         }
     }
 }

@@ -97,6 +97,8 @@ pub struct StoredTool {
     pub declared: Declared,
     pub verdict: Verdict,
     pub next_check_at: DateTime<Utc>,
+    /// The share of the scenarios that called it that passed.
+    pub pass_rate: Option<f64>,
 }
 
 impl From<Model> for StoredVersion {
@@ -253,14 +255,17 @@ impl Store {
                     .order_by_asc(tool::Column::Id),
             )
             .await?;
-        let stored = |tool::Model { id, version_id, definition, declared, verdict, next_check_at, .. }| StoredTool {
-            id,
-            version_id,
-            tool: definition.0,
-            declared: declared.0,
-            verdict: verdict.0,
-            next_check_at,
-        };
+        let stored =
+            |tool::Model { id, version_id, definition, declared, verdict, next_check_at, trials, .. }| StoredTool {
+                pass_rate: (!trials.is_empty())
+                    .then(|| trials.values().filter(|passed| **passed).count() as f64 / trials.len() as f64),
+                id,
+                version_id,
+                tool: definition.0,
+                declared: declared.0,
+                verdict: verdict.0,
+                next_check_at,
+            };
         Ok(rows.into_iter().map(stored).collect())
     }
 }
@@ -353,6 +358,7 @@ async fn insert_tools(
             declared: Packed(declared),
             verdict,
             next_check_at,
+            trials: Packed::default(),
         };
         (tool.into_active_model(), check.into_active_model())
     };

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    add, approve, collections, grants, import, keys, login, logs, rules, secrets, servers, teams, users, versions,
+    add, agent, approve, collections, grants, import, keys, login, logs, rules, scenario, secrets, servers, teams,
+    users, versions,
 };
 
 /// Find a tool and run it in a sandbox, in milliseconds
@@ -138,6 +139,12 @@ pub enum Command {
     /// Keep sets of tools at pinned versions
     #[command(subcommand)]
     Collection(collections::Command),
+    /// Talk with agents that find and run tools, and define your own
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Test what an agent does with a prompt
+    #[command(subcommand)]
+    Scenario(scenario::Command),
     /// Serve the registry over HTTP
     Serve {
         #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]

@@ -15,6 +15,12 @@ pub fn text(text: &str) -> Result<()> {
     write_data(&printable(text))
 }
 
+/// Prints a part of a line at once.
+pub fn piece(text: &str) {
+    crate::progress::clear_spinner();
+    let _ = write!(io::stdout(), "{}", printable(text)).and_then(|()| io::stdout().flush());
+}
+
 /// Indented for a person, and on one line for a program.
 pub fn json(value: &impl Serialize) -> Result<()> {
     if !io::stdout().is_terminal() {

@@ -21,6 +21,17 @@ pub fn ask(question: &str) -> Result<String> {
     }
 }
 
+pub fn confirm(question: &str) -> Result<bool> {
+    Ok(["y", "yes"].contains(&ask(&format!("{question} [y/N] "))?.to_lowercase().as_str()))
+}
+
+/// `None` at the end of the input. Other tasks go on meanwhile.
+pub async fn line(prompt: &'static str) -> Result<Option<String>> {
+    let read = move || write!(io::stderr(), "{prompt}").and_then(|()| io::stdin().lines().next().transpose());
+    let line = tokio::task::spawn_blocking(read).await.cannot("read standard input")?.cannot("read standard input")?;
+    Ok(line.map(|line| line.trim().to_owned()))
+}
+
 /// From a prompt that does not show it, or else all of standard input.
 pub fn secret(what: &str) -> Result<Secret> {
     if !io::stdin().is_terminal() {

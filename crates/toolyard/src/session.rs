@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use toolyard_agent::Agents;
 use toolyard_registry::{Home, Registry};
 use toolyard_server::Api;
-use toolyard_types::{Context, ErrorKind, Result, Secret, SourceRef};
+use toolyard_types::{Context, ErrorKind, Result, Secret, SourceRef, ToolId};
 
 use crate::progress::Terminal;
 
 pub struct Session {
     api: Api,
     /// With none, the session is remote.
-    pub registry: Option<Arc<Registry>>,
+    pub registry: Option<Arc<Agents>>,
     pub progress: Arc<Terminal>,
 }
 
@@ -35,9 +36,10 @@ pub fn remote_url() -> Option<String> {
     variable("TOOLYARD_URL")
 }
 
-pub async fn open_registry() -> Result<Arc<Registry>> {
+/// With its agents, which are among its tools.
+pub async fn open_registry() -> Result<Arc<Agents>> {
     let home = Home::from_env()?;
-    Registry::open(&home, home.npm()?).await.map(Arc::new)
+    Registry::open(&home, home.npm()?).await.map(Agents::new)
 }
 
 impl Session {
@@ -64,6 +66,13 @@ impl Session {
 
     pub fn into_api(self) -> Api {
         self.api
+    }
+
+    /// A tool's id or a source, with any path in it made to mean the same from any folder.
+    pub fn anchored(&self, typed: &str, base: &Path) -> Result<String> {
+        let (SourceRef::Path(path), tool) = ToolId::or_source(typed)? else { return Ok(typed.into()) };
+        let path = std::path::absolute(base.join(path)).cannot("find the working folder")?;
+        Ok(format!("{}{}", path.display(), tool.map(|tool| format!("::{tool}")).unwrap_or_default()))
     }
 
     /// A server would take a path for one of its own.

@@ -55,7 +55,15 @@ impl ErrorKind {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), detail: None, hint: None, retry_after: None, original: None }
+        Error {
+            kind: self,
+            message: message.into(),
+            detail: None,
+            hint: None,
+            retry_after: None,
+            approval: None,
+            original: None,
+        }
     }
 }
 
@@ -73,6 +81,9 @@ pub struct Error {
     /// Seconds until trying again may work.
     #[serde(default, rename = "retryAfter", skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<u32>,
+    /// The id of the request that a person must answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Box<str>>,
     #[serde(skip)]
     pub original: Option<Box<Original>>,
 }

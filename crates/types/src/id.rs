@@ -69,6 +69,17 @@ impl FromStr for ToolId {
     }
 }
 
+impl ToolId {
+    /// A tool's id, or a source for all of its tools.
+    pub fn or_source(typed: &str) -> Result<(SourceRef, Option<String>), Error> {
+        if typed.contains("::") {
+            typed.parse().map(|Self { source, tool }| (source, Some(tool)))
+        } else {
+            Ok((typed.parse()?, None))
+        }
+    }
+}
+
 impl Display for ToolId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}::{}", self.source, self.tool)

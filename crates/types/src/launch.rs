@@ -15,6 +15,13 @@ pub enum Launch {
     RemoteServer(Remote),
     Command(Program),
     OpenApi(Remote),
+    BuiltIn(BuiltIn),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuiltIn {
+    pub kind: String,
+    pub id: String,
 }
 
 /// Arguments and values are templates.
@@ -79,6 +86,7 @@ impl Launch {
     /// The secrets and settings that it cannot start without.
     pub fn variables(&self) -> BTreeSet<&str> {
         let templates: Vec<&String> = match self {
+            Self::BuiltIn(_) => Vec::new(),
             Self::NpmServer(NpmServer { invocation, .. })
             | Self::ProgramServer(Program { invocation, .. })
             | Self::Command(Program { invocation, .. }) => {

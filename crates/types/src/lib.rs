@@ -26,7 +26,7 @@ pub use hash::ContentHash;
 pub use host::{Endpoint, Host, HostRule};
 pub use id::{SourceRef, ToolId};
 pub use json::{Fields, Json};
-pub use launch::{Invocation, Launch, NpmServer, Program, PythonEnvironment, Remote};
+pub use launch::{BuiltIn, Invocation, Launch, NpmServer, Program, PythonEnvironment, Remote};
 pub use limits::{Clock, Limit, Limits};
 pub use listener::{Listener, PROGRESS, Wishes};
 pub use progress::{Progress, Silent};

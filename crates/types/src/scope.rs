@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind};
 pub enum Scope {
     #[serde(alias = "collection:read")]
     Search,
-    #[serde(alias = "mcp:execute")]
+    #[serde(alias = "mcp:execute", alias = "agent:chat")]
     Run,
     Collections,
     #[serde(alias = "usage:read")]

@@ -114,7 +114,7 @@ async fn perform(running: Arc<Running>, stream: UnixStream) -> Option<()> {
     let pulse = sender.downgrade();
     tokio::spawn(async move {
         tokio::time::sleep(PULSE_INTERVAL).await;
-        while pulse.upgrade().map(|sender| sender.try_send(Line::Pulse)).is_some() {
+        while pulse.upgrade().inspect(|sender| drop(sender.try_send(Line::Pulse))).is_some() {
             tokio::time::sleep(PULSE_INTERVAL).await;
         }
     });

@@ -310,6 +310,7 @@ impl McpSource {
         let (npm, data) = (&self.servers.npm, self.slot.data());
         let around = Surroundings { name: &self.spec.name, access, data: Some(&data), progress };
         Ok(match &self.spec.launch {
+            Launch::BuiltIn(_) => return Err(ErrorKind::Usage.error("a built-in source is no server")),
             Launch::NpmServer(server) => Wire::pipe(npm.start_server(server, &*self.spec.recipes, around).await?, peer),
             Launch::ProgramServer(program) | Launch::Command(program) => {
                 Wire::pipe(toolyard_program::start(npm, program, Vec::new(), around).await?, peer)

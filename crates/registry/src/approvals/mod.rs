@@ -157,9 +157,11 @@ impl Registry {
             |error| error,
             |approval| {
                 let who = if approval.action.needs_an_admin() { "an admin" } else { "a person" };
-                ErrorKind::Pending
-                    .error(format!("{who} must approve this first: {}", approval.summary))
-                    .hint(format!("toolyard approve {}", approval.id))
+                let error = ErrorKind::Pending.error(format!("{who} must approve this first: {}", approval.summary));
+                Error {
+                    approval: Some(approval.id.as_str().into()),
+                    ..error.hint(format!("toolyard approve {}", approval.id))
+                }
             },
         )
     }

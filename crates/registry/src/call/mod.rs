@@ -30,11 +30,21 @@ pub struct CallRequest {
     pub collection: Option<String>,
     /// Variables that go in as they are.
     pub env: BTreeMap<String, Secret>,
+    pub caution: Caution,
+}
+
+/// When a call waits for a person, though no rule says that it must.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caution {
+    Never,
+    /// If the tool holds a secret, a folder or a host.
+    IfGranted,
+    Always,
 }
 
 impl CallRequest {
     pub fn new(id: ToolId, input: impl Into<Json>) -> Self {
-        Self { id, input: input.into(), collection: None, env: BTreeMap::new() }
+        Self { id, input: input.into(), collection: None, env: BTreeMap::new(), caution: Caution::Never }
     }
 }
 
@@ -81,7 +91,7 @@ impl Registry {
     async fn call_if_found(
         &self,
         caller: &Caller,
-        CallRequest { id, mut input, collection, env }: CallRequest,
+        CallRequest { id, mut input, collection, env, caution }: CallRequest,
         progress: &dyn Progress,
         listener: &dyn Listener,
     ) -> Result<Reply> {
@@ -104,8 +114,10 @@ impl Registry {
         let prepare = async {
             let access = authorise::access(&id.source, &source, tool, env)?;
             self.validate(&source, tool, &mut input)?;
-            if tool.permission != Permission::Allow {
-                Box::pin(self.apply_rule(caller, &source, (&tool.name, tool.permission), &input, &access.sent)).await?;
+            let asks = caution == Caution::Always || (caution == Caution::IfGranted && source.holds_access());
+            let permission = tool.permission.max(if asks { Permission::Ask } else { Permission::Allow });
+            if permission != Permission::Allow {
+                Box::pin(self.apply_rule(caller, &source, (&tool.name, permission), &input, &access.sent)).await?;
             }
             self.spend_quotas(caller, &source, tool).await.map(|()| access)
         };

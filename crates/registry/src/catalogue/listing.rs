@@ -38,7 +38,7 @@ pub struct Entry {
     pub health: Health,
     pub health_detail: Option<String>,
     pub checked_at: Option<DateTime<Utc>>,
-    /// From 0 to 1, by TPMJS's formula.
+    /// From 0 to 1, by TPMJS's formula. Scenarios add or take up to 0.1.
     pub quality: f64,
 }
 
@@ -85,7 +85,7 @@ impl Entry {
     pub(crate) fn of(
         package: &Package,
         reference: &str,
-        StoredTool { tool, declared, verdict, .. }: &StoredTool,
+        StoredTool { tool, declared, verdict, pass_rate, .. }: &StoredTool,
     ) -> Self {
         Self {
             id: format!("{reference}::{}", tool.name),
@@ -93,7 +93,7 @@ impl Entry {
             health: verdict.health,
             health_detail: verdict.detail.clone(),
             checked_at: Some(verdict.checked_at),
-            quality: quality(package, &declared.sections),
+            quality: quality(package, &declared.sections, *pass_rate),
         }
     }
 
@@ -110,11 +110,12 @@ impl Entry {
 }
 
 /// The formula's term for repository stars is left out, as nothing here asks a forge for them.
-fn quality(package: &Package, sections: &[String]) -> f64 {
+fn quality(package: &Package, sections: &[String], pass_rate: Option<f64>) -> f64 {
     let tier = if package.about.is_rich { 0.6 } else { 0.4 };
     let downloads = ((package.downloads.max(0) as f64 + 1.0).log10() / 15.0).min(0.2);
     let sections: f64 = sections.iter().map(|section| if section == "parameters" { 0.04 } else { 0.03 }).sum();
-    ((tier + downloads + sections) * 100.0).round() / 100.0
+    let scenarios = pass_rate.map_or(0.0, |rate| 0.2 * rate - 0.1);
+    ((tier + downloads + sections + scenarios).min(1.0) * 100.0).round() / 100.0
 }
 
 impl Resolved {

@@ -187,6 +187,7 @@ impl Registry {
         let kind = match launch {
             Launch::Command(_) => SourceKind::Command,
             Launch::OpenApi(_) => SourceKind::OpenApi,
+            Launch::BuiltIn(_) => SourceKind::BuiltIn,
             _ => SourceKind::Mcp,
         };
         let hash = ContentHash::of(serde_json::to_vec(&(&launch, &tools)).unwrap_or_default());

@@ -10,6 +10,7 @@ mod server_package;
 use std::path::Path;
 
 pub(crate) use entry::StoredRecipe;
+pub(crate) use launched::Draft;
 pub use launched::{Added, Addition, AdditionKind, source_name};
 pub use publish::Published;
 pub use remote::RemoteSpec;

@@ -119,6 +119,7 @@ impl Registry {
         };
         match resolved.version.launch.clone() {
             None => {}
+            Some(Launch::BuiltIn(which)) => resolved.runner = self.built_in_runner(which),
             Some(Launch::Command(program)) => {
                 resolved.runner = Arc::new(CommandSource {
                     npm: self.npm.clone(),

@@ -102,6 +102,12 @@ impl Resolved {
         self.rules.permission(&self.source.identity.name, tool)
     }
 
+    /// Whether it can reach anything that a stranger cannot.
+    pub fn holds_access(&self) -> bool {
+        let (grants, login) = (&self.access.grants, crate::servers::login_name(&self.source.id));
+        grants.confine_network() || !grants.hosts.is_empty() || self.stored_secrets.contains(&login)
+    }
+
     /// Whether it has all of its server's tools. A collection may have only some.
     pub fn is_whole(&self) -> bool {
         self.server.as_ref().is_none_or(|server| server.spec.approved.len() == self.tools.len())

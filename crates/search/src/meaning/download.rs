@@ -17,7 +17,7 @@ const DEFAULT_PIN: (&str, &str) =
 pub(super) async fn download(name: &str, folder: &Path, progress: &dyn Progress) -> Result<()> {
     progress.step(&format!("Downloading the search model {name}"));
     let (pin, hub) = (
-        Some(DEFAULT_PIN).filter(|_| name == DEFAULT_MODEL),
+        (name == DEFAULT_MODEL).then_some(DEFAULT_PIN),
         std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into()),
     );
     let client = reqwest::Client::builder()

@@ -27,7 +27,7 @@ use crate::index::unless_damaged;
 use crate::snapshot::Snapshot;
 
 const DOCUMENTS_PER_BATCH: usize = 64;
-/// Someone who waits for one group also waits for the others, if they are this few.
+/// Someone who has changed one group waits for no more documents than this.
 const SMALL_BACKLOG: usize = 256;
 /// How long an API has, for a query and for a batch.
 const API_TIMES: (Duration, Duration) = (Duration::from_secs(3), Duration::from_secs(120));
@@ -178,7 +178,14 @@ impl Meanings {
             missing.clear();
             unless_damaged(|| snapshot.each_with(snapshot.fields.group, group, |document| missing.push(document)))
                 .cannot("read the search index")?;
-            missing.retain(|document| snapshot.is_alive[*document]);
+            missing.retain(|document| snapshot.is_alive[*document] && known.of_document[*document].is_none());
+            if missing.len() > SMALL_BACKLOG {
+                progress.notice(&format!(
+                    "{} tools are found by keywords alone until `toolyard index`, `serve` or `mcp` has embedded them",
+                    missing.len()
+                ));
+                return Ok(());
+            }
         }
         for (done, batch) in (0..).step_by(DOCUMENTS_PER_BATCH).zip(missing.chunks(DOCUMENTS_PER_BATCH)) {
             progress.step(&format!("Indexing for search: {done} of {}", missing.len()));

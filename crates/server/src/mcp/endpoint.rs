@@ -110,8 +110,10 @@ impl Endpoint {
             ToolId { source: SourceRef::Named { name: source, version: None }, tool },
             parse_env(params.remove("env"))?,
         );
-        let reply =
-            self.registry.call_with(&self.caller, CallRequest { id, input, collection, env }, &Silent, listener).await;
+        let reply = self
+            .registry
+            .call_with(&self.caller, CallRequest { collection, env, ..CallRequest::new(id, input) }, &Silent, listener)
+            .await;
         match &reply.result {
             Err(error) if error.kind == ErrorKind::NotFound || toolyard_mcp::message::code_of(error).is_some() => {
                 reply.result

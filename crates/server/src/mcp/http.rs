@@ -19,9 +19,9 @@ use toolyard_schema::Dialect;
 use toolyard_types::{Error, ErrorKind, Json, Result};
 
 use super::endpoint::{Endpoint, Manner};
-use super::events;
 use super::sessions::Open;
 use crate::answer::{json, status_and_code};
+use crate::events::{self, AsEvent};
 use crate::request::{read_body, refuse_nul};
 use crate::{Server, oauth};
 
@@ -229,7 +229,7 @@ impl Exchange<'_> {
                 [only] if !body.trim_ascii_start().starts_with(b"[") => json(status_of(only, is_stateless), only),
                 _ => json(200, &answers),
             },
-            Some(message) = queue.recv(), if takes_events => events::respond(events::event(&message), queue, work),
+            Some(message) = queue.recv(), if takes_events => events::respond(message.as_event(), queue, work),
             () = tokio::time::sleep(events::KEEP_ALIVE), if takes_events => events::respond(":\n\n".into(), queue, work),
         };
         response

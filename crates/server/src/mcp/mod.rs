@@ -3,7 +3,6 @@
 mod bridge;
 mod content;
 mod endpoint;
-mod events;
 mod extras;
 mod finder;
 mod http;

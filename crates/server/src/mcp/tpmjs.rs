@@ -71,6 +71,7 @@ impl Endpoint {
                 return Err(ErrorKind::InvalidInput.error("invalid input: this address takes no `env`"));
             }
             let request = CallRequest {
+                caution: toolyard_registry::Caution::Never,
                 env: parse_env(env)?,
                 ..CallRequest::new(parse_tool_id(&format!("{package_name}::{tool_name}"))?, object(arguments)?)
             };

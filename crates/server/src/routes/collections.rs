@@ -71,20 +71,25 @@ struct Change {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum ExecutorType {
+pub(super) enum ExecutorType {
     Default,
     CustomUrl,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct ExecutorConfig {
+pub(super) struct ExecutorConfig {
     url: String,
     api_key: Option<String>,
 }
 
-async fn change(cx: Cx, asked: Change) -> Handled<Data<Collection>> {
-    let executor = match (asked.executor_type, asked.executor_config) {
+/// A change of only the variables and the executor.
+pub(super) fn surroundings(
+    env_vars: Option<Json>,
+    kind: Option<ExecutorType>,
+    config: Option<ExecutorConfig>,
+) -> Handled<CollectionChange> {
+    let executor = match (kind, config) {
         (Some(ExecutorType::Default), _) => Some(ExecutorChange::Local),
         (_, Some(ExecutorConfig { url, api_key })) => {
             Some(ExecutorChange::Remote { url, key: api_key.map(Secret::new) })
@@ -94,14 +99,14 @@ async fn change(cx: Cx, asked: Change) -> Handled<Data<Collection>> {
         }
         (None, None) => None,
     };
-    let variables = asked.env_vars.map(|variables| parse_env(Some(variables))).transpose()?;
-    let change = CollectionChange {
-        name: asked.name,
-        description: asked.description,
-        is_public: asked.is_public,
-        variables,
-        executor,
-    };
+    let variables = env_vars.map(|variables| parse_env(Some(variables))).transpose()?;
+    Ok(CollectionChange { variables, executor, ..CollectionChange::default() })
+}
+
+async fn change(cx: Cx, asked: Change) -> Handled<Data<Collection>> {
+    let Change { name, description, is_public, env_vars, executor_type, executor_config } = asked;
+    let change =
+        CollectionChange { name, description, is_public, ..surroundings(env_vars, executor_type, executor_config)? };
     Ok(data(cx.change_collection(&cx.caller, cx.param("id"), change).await?))
 }
 

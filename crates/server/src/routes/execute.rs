@@ -81,8 +81,13 @@ async fn execute(cx: Cx, Execute { tool_id, params, env, collection }: Execute) 
         SourceRef::Named { name, .. } => name.clone(),
         path => path.to_string(),
     };
-    let reply =
-        cx.call(&cx.caller, CallRequest { id, input: object_or_empty(params)?, collection, env }, cx.progress()).await;
+    let reply = cx
+        .call(
+            &cx.caller,
+            CallRequest { collection, env, ..CallRequest::new(id, object_or_empty(params)?) },
+            cx.progress(),
+        )
+        .await;
     let (execution_time_ms, Reply { result, log, notes, run_id, version, files, .. }) = (milliseconds(&reply), reply);
     let result = result.map_err(|error| {
         let refusal =

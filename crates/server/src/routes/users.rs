@@ -65,5 +65,5 @@ async fn set_role(cx: Cx, Role { is_admin }: Role) -> Handled<Data<Profile>> {
 }
 
 async fn remove(cx: Cx, _: Nothing) -> Handled<Data<()>> {
-    Ok(data(cx.remove_user(cx.param("name")).await?))
+    Ok(data(cx.agents().remove_user(cx.param("name")).await?))
 }

@@ -4,6 +4,7 @@ mod m001_catalogue;
 mod m002_accounts;
 mod m003_activity;
 mod m004_gateway;
+mod m005_agents;
 
 use sea_orm_migration::prelude::*;
 
@@ -16,6 +17,7 @@ impl MigratorTrait for Migrator {
             Box::new(m002_accounts::Migration),
             Box::new(m003_activity::Migration),
             Box::new(m004_gateway::Migration),
+            Box::new(m005_agents::Migration),
         ]
     }
 }

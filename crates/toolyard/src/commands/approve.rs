@@ -51,11 +51,7 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
     if verb == "approve" && !reject && prompt::can_ask() {
         let approval: Approval = session.ask(&format!("GET {path}"), no_query()).await?;
         let (details, Approval { requested_by, summary, .. }) = (details(&approval), approval);
-        if !["y", "yes"].contains(
-            &prompt::ask(&format!("A key of {requested_by} asks to {summary}.{details}\nApprove? [y/N] "))?
-                .to_lowercase()
-                .as_str(),
-        ) {
+        if !prompt::confirm(&format!("A key of {requested_by} asks to {summary}.{details}\nApprove?"))? {
             output::remark("It is still waiting.");
             return Ok(());
         }
@@ -72,6 +68,22 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
         }
     }
     if format.json { output::json(&approval) } else { Ok(()) }
+}
+
+/// For an agent that the person at this terminal is talking with. No is a refusal, which the agent is told of.
+pub(super) async fn on_the_spot(session: &Session, id: &str) -> Result<()> {
+    let path = format!("/api/approvals/{}", Api::part(id));
+    let mut approval: Approval = session.ask(&format!("GET {path}"), no_query()).await?;
+    if approval.state == State::Pending {
+        let is_approved =
+            prompt::confirm(&format!("The agent asks to {}.{}\nApprove?", approval.summary, details(&approval)))?;
+        approval =
+            session.ask(&format!("POST {path}/{}", if is_approved { "approve" } else { "reject" }), no_query()).await?;
+    }
+    for name in approval.unset_secrets.iter().filter(|_| approval.state == State::Approved) {
+        super::secrets::set(session, name, None).await?;
+    }
+    Ok(())
 }
 
 fn details(approval: &Approval) -> String {

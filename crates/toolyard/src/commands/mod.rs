@@ -1,6 +1,7 @@
 //! One function for each command: it parses, calls the API and prints.
 
 pub mod add;
+pub mod agent;
 pub mod approve;
 mod author;
 mod catalogue;
@@ -14,6 +15,7 @@ pub mod login;
 pub mod logs;
 pub mod rules;
 mod run;
+pub mod scenario;
 pub mod secrets;
 mod serve;
 pub mod servers;
@@ -69,6 +71,8 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Revoke { source, options } => grants::revoke(open().await?, &source, options).await,
         Command::Approve(options) => approve::approve(open().await?, options).await,
         Command::Collection(command) => collections::dispatch(open().await?, command).await,
+        Command::Agent(command) => agent::dispatch(open().await?, command).await,
+        Command::Scenario(command) => scenario::dispatch(open().await?, command).await,
         Command::Serve { listen } => serve::serve(listen).await,
         Command::Key(command) => keys::dispatch(open().await?, command).await,
         Command::User(command) => users::dispatch(open().await?, command).await,
@@ -82,7 +86,7 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Doctor { format } => doctor::doctor(format, progress).await,
     };
     if let Some(registry) = opened.get().and_then(|session| session.registry.as_ref()) {
-        registry.servers().close().await;
+        return outcome.and(registry.close().await);
     }
     outcome
 }

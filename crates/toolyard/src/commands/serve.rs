@@ -38,6 +38,9 @@ pub async fn serve(listen: SocketAddr) -> Result<()> {
         [jobs, workers].into_iter().filter_map(Result::err).for_each(|error| output::error(&error));
         tokio::join!(warming.keep_indexed(&Notices), warming.tend_servers());
     });
-    toolyard_server::serve(registry.clone(), listener, super::asked_to_stop()).await;
+    tokio::select! {
+    () = toolyard_server::serve(registry.clone(), listener, super::asked_to_stop()) => {}
+    () = registry.clone().tend() => {}
+    }
     registry.close().await
 }

@@ -21,6 +21,10 @@ macro_rules! table {
     };
 }
 
+mod agents;
+
+pub(crate) use agents::*;
+
 table! {
     /// One row, which counts changes.
     change_counter = "change_counter" {
@@ -110,6 +114,8 @@ table! {
         pub declared: Packed<Declared>,
         pub verdict: Packed<Verdict>,
         pub next_check_at: DateTimeUtc,
+        /// Whether each scenario that called it passed, by the scenario's id.
+        pub trials: Packed<std::collections::BTreeMap<String, bool>>,
     }
 }
 

@@ -12,25 +12,31 @@ use tokio::sync::mpsc;
 use toolyard_mcp::message::Message;
 
 /// Proxies drop a connection that says nothing.
-pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub(super) fn event(message: &Message) -> String {
-    format!("event: message\ndata: {}\n\n", serde_json::to_string(message).unwrap_or_default())
+pub(crate) trait AsEvent: Send + 'static {
+    fn as_event(&self) -> String;
+}
+
+impl AsEvent for Message {
+    fn as_event(&self) -> String {
+        format!("event: message\ndata: {}\n\n", serde_json::to_string(self).unwrap_or_default())
+    }
 }
 
 /// `first`, then what is queued while `work` runs, and then its answers. If the client goes, `work` is dropped.
-pub(super) fn respond(
+pub(crate) fn respond<T: AsEvent>(
     first: String,
-    queue: mpsc::Receiver<Message>,
-    work: BoxFuture<'static, Vec<Message>>,
+    queue: mpsc::Receiver<T>,
+    work: BoxFuture<'static, Vec<T>>,
 ) -> Response {
-    let next = async |(mut queue, work): (mpsc::Receiver<Message>, Option<BoxFuture<'static, Vec<Message>>>)| {
+    let next = async |(mut queue, work): (mpsc::Receiver<T>, Option<BoxFuture<'static, Vec<T>>>)| {
         let mut work = work?;
         let text = tokio::select! {
             biased;
-            Some(message) = queue.recv() => event(&message),
+            Some(next) = queue.recv() => [next].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).map(|it| it.as_event()).collect(),
             answers = &mut work => {
-                let rest = std::iter::from_fn(|| queue.try_recv().ok()).chain(answers).map(|message| event(&message)).collect();
+                let rest = std::iter::from_fn(|| queue.try_recv().ok()).chain(answers).map(|it| it.as_event()).collect();
                 return Some((rest, (queue, None)));
             }
             () = tokio::time::sleep(KEEP_ALIVE) => ":\n\n".into(),

@@ -1,0 +1,80 @@
+//! What each user spends on models.
+
+use std::sync::Arc;
+
+use chrono::{NaiveDate, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolyard_model::{Budget, Usage};
+use toolyard_registry::Caller;
+use toolyard_store::{ModelUsage, Window};
+use toolyard_types::{Result, Scope};
+
+use crate::Agents;
+
+const NANO: f64 = 1e9;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spending {
+    /// In UTC.
+    pub day: String,
+    pub user: String,
+    pub model: String,
+    pub requests: i64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+fn usage_of(row: &ModelUsage) -> Usage {
+    let (input_tokens, output_tokens) = (row.input_tokens.cast_unsigned(), row.output_tokens.cast_unsigned());
+    let cost = row.is_priced.then_some(row.nanodollars as f64 / NANO);
+    Usage { input_tokens, output_tokens, total_tokens: input_tokens + output_tokens, cost }
+}
+
+fn today() -> String {
+    Utc::now().date_naive().to_string()
+}
+
+impl Agents {
+    /// All that is spent under it is counted for the user.
+    pub(crate) async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
+        let (cap, mut spent) = (self.settings().models.daily_cost, Usage::default());
+        if cap.is_some() {
+            self.store()
+                .model_usage(Some(user), &today(), Window::first(u32::MAX))
+                .await?
+                .iter()
+                .for_each(|row| spent += usage_of(row));
+        }
+        let (user, ledger) = (user.to_owned(), self.journal.ledger());
+        Ok(Budget::daily(cap, spent, move |model, usage| {
+            ledger(ModelUsage {
+                owner_id: user.clone(),
+                day: today(),
+                model: model.into(),
+                requests: 1,
+                input_tokens: usage.input_tokens.cast_signed(),
+                output_tokens: usage.output_tokens.cast_signed(),
+                nanodollars: (usage.cost.unwrap_or(0.0) * NANO).round() as i64,
+                is_priced: usage.cost.is_some(),
+            });
+        }))
+    }
+
+    /// The caller's, or everyone's for an admin. The latest day first.
+    pub async fn spending(&self, caller: &Caller, since: NaiveDate, window: Window) -> Result<Vec<Spending>> {
+        self.journal.flush().await;
+        let (user, mut all) = ((!caller.has(Scope::Admin)).then_some(caller.user.as_str()), Vec::new());
+        for row in self.store().model_usage(user, &since.to_string(), window).await? {
+            all.push(Spending {
+                usage: usage_of(&row),
+                user: self.name_of(&row.owner_id).await?,
+                day: row.day,
+                model: row.model,
+                requests: row.requests,
+            });
+        }
+        Ok(all)
+    }
+}

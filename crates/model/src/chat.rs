@@ -1,0 +1,284 @@
+//! One request to a model, streamed, with its retries and its cost.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use genai::adapter::AdapterKind;
+use genai::chat::{ChatOptions, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
+use genai::resolver::{AuthData, Endpoint};
+use genai::{Client, ModelIden, ServiceTarget};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use toolyard_types::{ContentHash, Context, Error, ErrorKind, Host, Result, Secret};
+
+use crate::failure::Failure;
+use crate::provider::{Provider, variable};
+use crate::spending::Price;
+use crate::{Answer, Budget, Message, ModelName, ModelSettings, Prompt, ToolCall, Usage};
+
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// A provider that asks for longer gets an error passed on instead.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Of text and of pieces of tool calls. No model writes a tenth of it.
+const MAX_REPLY_BYTES: usize = 8 << 20;
+
+pub type OnText<'a> = &'a (dyn Fn(&str) + Sync);
+
+#[async_trait]
+pub trait Chat: Send + Sync {
+    /// `on_text` hears the reply as it is written.
+    async fn chat(&self, prompt: &Prompt<'_>, budget: &Budget, on_text: OnText<'_>) -> Result<Answer>;
+}
+
+pub struct Models {
+    settings: ModelSettings,
+    /// For plain HTTP on loopback, which needs no certificates and no proxy, and for all else.
+    clients: [OnceLock<Result<Client>>; 2],
+}
+
+pub struct Model {
+    pub name: String,
+    id: ModelIden,
+    provider: Provider,
+    key: Option<(String, Secret)>,
+    price: Option<Price>,
+    client: Client,
+    time: Duration,
+    retries: u32,
+}
+
+impl Models {
+    pub fn new(settings: ModelSettings) -> Self {
+        Self { settings, clients: Default::default() }
+    }
+
+    /// With none asked for, the default.
+    pub fn name(&self, asked: Option<&str>) -> Result<ModelName> {
+        let named = asked.map(str::to_owned).or_else(|| variable("TOOLYARD_MODEL")).or(self.settings.default.clone());
+        let unset = || {
+            ErrorKind::NeedsConfig
+                .error("this needs a model, and none is set up")
+                .hint("set TOOLYARD_MODEL=provider:name and that provider's key, such as openai:gpt-5-mini and OPENAI_API_KEY")
+        };
+        let name: ModelName = named.ok_or_else(unset)?.parse()?;
+        Provider::named(&name.provider, &self.settings).map(|_| name)
+    }
+
+    /// An admin's key comes first from the environment, where it belongs with any address that is set there.
+    pub fn open(
+        &self,
+        name: &ModelName,
+        is_for_admin: bool,
+        stored: &dyn Fn(&str) -> Option<Result<Secret>>,
+    ) -> Result<Model> {
+        let provider = Provider::named(&name.provider, &self.settings)?;
+        let names = || provider.key_variables.iter();
+        let in_environment = names().find_map(|name| Some((name.clone(), Secret::new(variable(name)?))));
+        let key = match names().find_map(|name| Some(stored(name)?.map(|key| (name.clone(), key)))) {
+            Some(own) if !is_for_admin || in_environment.is_none() => Some(own?),
+            _ => in_environment.clone().filter(|_| is_for_admin || self.settings.share_keys),
+        };
+        if let Some(wanted) =
+            names().next().filter(|_| key.is_none() && (provider.needs_key || in_environment.is_some()))
+        {
+            let shared =
+                if in_environment.is_some() { "; or an admin can set `share_keys` under [models]" } else { "" };
+            let error = ErrorKind::NeedsConfig.error(format!("{name} needs {wanted}"));
+            return Err(error.hint(format!("toolyard secret set {wanted}{shared}")));
+        }
+        let is_loopback = provider.url.host_str().and_then(Host::parse).is_some_and(|host| host.is_loopback());
+        let is_local = is_loopback && provider.url.scheme() == "http";
+        let is_free = is_loopback || provider.protocol == AdapterKind::Ollama;
+        Ok(Model {
+            name: name.to_string(),
+            id: ModelIden::new(provider.protocol, name.name.clone()),
+            price: Price::of(&name.to_string(), &self.settings.prices).or(is_free.then(Price::default)),
+            client: self.clients[usize::from(is_local)].get_or_init(|| client(is_local)).clone()?,
+            time: self.settings.time,
+            retries: self.settings.retries,
+            provider,
+            key,
+        })
+    }
+}
+
+fn client(is_local: bool) -> Result<Client> {
+    // A redirect would take a key in a header of the provider's own to another host.
+    let http = reqwest::Client::builder().connect_timeout(CONNECT_TIME).redirect(reqwest::redirect::Policy::none());
+    let http = if is_local { http.tls_certs_only([]).no_proxy() } else { http };
+    Client::builder().with_reqwest(http.build().cannot("set up the client")?).build().cannot("set up the client")
+}
+
+#[async_trait]
+impl Chat for Model {
+    async fn chat(&self, prompt: &Prompt<'_>, budget: &Budget, on_text: OnText<'_>) -> Result<Answer> {
+        let mut retries = 0;
+        loop {
+            budget.check()?;
+            let mut written = Written::default();
+            let ended = self.stream(prompt, on_text, &mut written).await;
+            let usage = self.usage_of(prompt, ended.as_ref().ok(), written.bytes);
+            if ended.is_ok() || written.bytes > 0 {
+                budget.charge(&self.name, usage);
+            }
+            let Failure { error, may_pass, wait } = match ended.and_then(|end| self.message_of(end)) {
+                Ok(message) => return Ok(Answer { message, usage }),
+                Err(failure) => failure,
+            };
+            let jitter = 0.75 + (RandomState::new().hash_one(()) % 500) as f64 / 1000.0;
+            let pause = wait.unwrap_or(FIRST_PAUSE.mul_f64(jitter * f64::from(1 << retries.min(6))));
+            // What a listener has heard cannot be taken back.
+            if !may_pass || written.has_text || retries == self.retries || pause > LONGEST_PAUSE {
+                return Err(self.scrubbed(wait.into_iter().fold(*error, Error::retry_after)));
+            }
+            retries += 1;
+            tokio::time::sleep(pause).await;
+        }
+    }
+}
+
+#[derive(Default)]
+struct Written {
+    bytes: usize,
+    has_text: bool,
+}
+
+impl Model {
+    pub fn has_price(&self) -> bool {
+        self.price.is_some()
+    }
+
+    async fn stream(
+        &self,
+        prompt: &Prompt<'_>,
+        on_text: OnText<'_>,
+        written: &mut Written,
+    ) -> Result<StreamEnd, Failure> {
+        let (protocol, key) = (self.provider.protocol, self.key.as_ref().map(|(_, key)| key.expose()));
+        let mut options = ChatOptions::default().with_capture_content(true).with_capture_tool_calls(true);
+        (options.temperature, options.capture_usage) = (prompt.temperature, Some(protocol != AdapterKind::Mistral));
+        // Mistral sends its counts unasked, and has no option that asks for them.
+        let unasked = Arc::new(Mutex::new(None));
+        if protocol == AdapterKind::Mistral {
+            let unasked = unasked.clone();
+            options = options.with_raw_frame_fn(move |_, frame| {
+                let usage = frame.json().and_then(|frame| genai::chat::Usage::deserialize(frame.get("usage")?).ok());
+                usage.into_iter().for_each(|usage| *unasked.lock() = Some(usage));
+            });
+        }
+        if let Some(key) = key.filter(|_| protocol == AdapterKind::Ollama) {
+            options = options.with_extra_headers(("Authorization".to_owned(), format!("Bearer {key}")));
+        }
+        let (endpoint, auth) =
+            (Endpoint::from_owned(self.provider.url.as_str()), AuthData::from_single(key.unwrap_or("none")));
+        let (target, request) = (
+            ServiceTarget { endpoint, auth, model: self.id.clone() },
+            crate::request::build(prompt, &self.name, protocol),
+        );
+        let key_name = self.key.as_ref().map(|(name, _)| name).or(self.provider.key_variables.first());
+        let failed = |fault| Failure::of(&fault, &self.name, key_name.map(String::as_str));
+        let silent = |_| {
+            let error =
+                ErrorKind::Timeout.error(format!("{} said nothing for {} s", self.name, self.time.as_secs_f64()));
+            Failure::lasting(error.hint("if it is only slow, raise `time` under [models]"))
+        };
+        let opening = tokio::time::timeout(self.time, self.client.exec_chat_stream(target, request, Some(&options)));
+        let mut events = opening.await.map_err(silent)?.map_err(failed)?.stream;
+        while let Some(event) = tokio::time::timeout(self.time, events.next()).await.map_err(silent)? {
+            match event.map_err(failed)? {
+                ChatStreamEvent::Chunk(chunk) if !chunk.content.is_empty() => {
+                    (written.bytes, written.has_text) = (written.bytes + chunk.content.len(), true);
+                    on_text(&chunk.content);
+                }
+                ChatStreamEvent::ReasoningChunk(chunk) => written.bytes += chunk.content.len(),
+                ChatStreamEvent::ToolCallChunk(_) => written.bytes += 16,
+                ChatStreamEvent::End(mut end) => {
+                    end.captured_usage = end.captured_usage.or(unasked.lock().take());
+                    return Ok(end);
+                }
+                _ => {}
+            }
+            if written.bytes > MAX_REPLY_BYTES {
+                let cause =
+                    format!("the reply of {} passed the size limit of {} MiB", self.name, MAX_REPLY_BYTES >> 20);
+                return Err(Failure::lasting(ErrorKind::Limit.error(cause)));
+            }
+        }
+        Err(self.broken_off())
+    }
+
+    fn broken_off(&self) -> Failure {
+        Failure::passing(format!("the reply of {} was cut off before its end", self.name))
+    }
+
+    /// Counts that the provider leaves out are estimated, so that caps still hold.
+    fn usage_of(&self, prompt: &Prompt<'_>, end: Option<&StreamEnd>, written_bytes: usize) -> Usage {
+        let counted = end.and_then(|end| end.captured_usage.as_ref());
+        let count = |pick: fn(&genai::chat::Usage) -> Option<i32>| {
+            counted.and_then(pick).and_then(|count| u64::try_from(count).ok())
+        };
+        Usage::priced(
+            count(|usage| usage.prompt_tokens).unwrap_or_else(|| prompt.tokens() as u64),
+            count(|usage| usage.prompt_tokens_details.as_ref()?.cached_tokens).unwrap_or(0),
+            count(|usage| usage.completion_tokens).unwrap_or(written_bytes.div_ceil(3) as u64),
+            self.price,
+        )
+    }
+
+    fn message_of(&self, end: StreamEnd) -> Result<Message, Failure> {
+        let cut_off = |why: String| {
+            Failure::lasting(ErrorKind::Unreachable.error(format!("the reply of {} was cut off {why}", self.name)))
+        };
+        // That protocol marks its end apart, and its copies have reasons of their own.
+        let is_lax = self.provider.protocol == AdapterKind::OpenAI;
+        match end.captured_stop_reason {
+            Some(StopReason::MaxTokens(_)) => return Err(cut_off("at its limit of tokens".into())),
+            Some(StopReason::ContentFilter(reason)) => return Err(cut_off(format!("by a filter ({reason})"))),
+            Some(StopReason::Other(reason)) if !is_lax || reason == "error" => {
+                return Err(cut_off(format!("({reason})")));
+            }
+            None if !is_lax => return Err(self.broken_off()),
+            _ => {}
+        }
+        let (mut content, mut tool_calls, mut thoughts, mut ids) =
+            (String::new(), Vec::new(), Vec::new(), BTreeSet::new());
+        for part in end.captured_content.into_iter().flatten() {
+            match part {
+                ContentPart::Text(text) => content += &text,
+                ContentPart::ToolCall(call) => {
+                    let is_usable = !call.call_id.is_empty() && ids.insert(call.call_id.clone());
+                    let id = if is_usable {
+                        call.call_id
+                    } else {
+                        ContentHash::of(format!("{}{}", call.call_id, tool_calls.len())).as_str()[..9].into()
+                    };
+                    let is_empty = call.fn_arguments.is_null()
+                        || call.fn_arguments.as_str().is_some_and(|text| text.trim().is_empty());
+                    tool_calls.push(ToolCall {
+                        id,
+                        name: call.fn_name,
+                        input: if is_empty { json!({}) } else { call.fn_arguments },
+                    });
+                }
+                thought => thoughts.push(serde_json::to_value(thought).unwrap_or(Value::Null)),
+            }
+        }
+        Ok(Message::Assistant { content, tool_calls, model: Some(self.name.clone()), thoughts })
+    }
+
+    /// Providers quote a key that they refuse.
+    fn scrubbed(&self, error: Error) -> Error {
+        match &self.key {
+            Some((name, key)) if key.expose().len() >= 8 => {
+                Error { message: error.message.replace(key.expose(), &format!("[secret {name}]")), ..error }
+            }
+            _ => error,
+        }
+    }
+}
