@@ -14,6 +14,10 @@ umask 022
 
 has() { command -v "$1" >/dev/null; }
 
+free_port() {
+  node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close() })'
+}
+
 conda_install() {
   micromamba create --quiet --yes --always-copy --prefix "$programs/$1" --channel conda-forge "$2" >&2
 }

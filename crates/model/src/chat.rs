@@ -163,6 +163,11 @@ impl Model {
         let (protocol, key) = (self.provider.protocol, self.key.as_ref().map(|(_, key)| key.expose()));
         let mut options = ChatOptions::default().with_capture_content(true).with_capture_tool_calls(true);
         (options.temperature, options.capture_usage) = (prompt.temperature, Some(protocol != AdapterKind::Mistral));
+        if protocol == AdapterKind::Anthropic {
+            // It must be given its signed thinking back, and its temperatures end at 1.
+            (options.capture_reasoning_content, options.temperature) =
+                (Some(true), prompt.temperature.map(|value| value.min(1.0)));
+        }
         // Mistral sends its counts unasked, and has no option that asks for them.
         let unasked = Arc::new(Mutex::new(None));
         if protocol == AdapterKind::Mistral {

@@ -80,7 +80,9 @@ pub struct Exchange {
 #[serde(default, deny_unknown_fields)]
 pub struct Evaluator {
     /// What the judge is to look for.
+    #[serde(skip_serializing_if = "is_default")]
     pub prompt: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
 }
 

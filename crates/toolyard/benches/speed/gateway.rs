@@ -18,7 +18,7 @@ const ROUND_TIME: Duration = Duration::from_secs(2);
 const STARTS: usize = 11;
 const MEMORY: &str = "@modelcontextprotocol/server-memory@2026.8.31";
 
-fn installed(path: &str) -> PathBuf {
+pub fn installed(path: &str) -> PathBuf {
     Path::new(&std::env::var("TOOLYARD_BENCH_BRIDGES").unwrap()).join(path)
 }
 

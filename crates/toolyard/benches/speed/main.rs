@@ -1,10 +1,12 @@
 //! Toolyard beside its peers, in one run, on default settings. Run it with `scripts/bench [part]..`.
 
 mod adding;
+mod agents;
 mod bare_bridge;
 mod egress;
 mod first_call;
 mod gateway;
+mod instant_model;
 #[path = "../../tests/e2e/isolation.rs"]
 mod isolation;
 mod load;
@@ -52,6 +54,9 @@ fn main() {
     }
     if wants("context") {
         gateway::context_cost(&rig);
+    }
+    if wants("agents") {
+        runtime.block_on(agents::all(&rig));
     }
     if wants("start") {
         runtime.block_on(server::start_and_idle(&rig));

@@ -1,12 +1,14 @@
 //! Toolyard as its users meet it: the real binary, sandbox, package manager and packages.
 
 mod accounts;
+mod agents;
 mod approvals;
 mod authoring;
 mod catalogue;
 mod commands;
 mod confinement;
 mod conformance;
+mod decisions;
 mod egress;
 mod executor;
 mod file_server;
@@ -19,6 +21,8 @@ mod mcp_client;
 mod mcp_endpoint;
 mod mcp_protocol;
 mod mcp_servers;
+mod model_mock;
+mod models;
 mod network_mock;
 mod node;
 mod oauth;
@@ -29,6 +33,8 @@ mod project;
 mod publishing;
 mod rest;
 mod routes;
+mod scenarios;
+mod sdk;
 mod search;
 mod secrets;
 mod server;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use toolyard_types::Scope;
 
 use crate::installing::yard_with_registry;
+use crate::model_mock::{ModelMock, calls, says};
 use crate::server::{Answer, Client};
 
 /// In the name or content of all that the owner keeps private.
@@ -45,7 +46,9 @@ fn no_route_gives_one_user_what_is_anothers() {
         // What a name means to someone else is asked of npm, which here has nothing.
         let (yard, _npm) = yard_with_registry();
         let yard = if on_postgres { yard.on_postgres() } else { yard };
-        let yard = yard.with("server.rate.sign_in = 1000");
+        let mock = ModelMock::start();
+        mock.script([calls("remember", json!({"text": MARK})), says(MARK)]);
+        let yard = yard.with("server.rate.sign_in = 1000").with_models(&mock);
         yard.run(&[
             "add",
             &yard.package(
@@ -61,10 +64,14 @@ fn no_route_gives_one_user_what_is_anothers() {
             "grant hush --env MODE=classified",
             "run hush::get",
             "team create crew",
+            "agent create spy --prompt classified --tool hush",
+            "agent schedule spy 1year classified",
+            "agent ask --agent spy -c talk --memory classified",
             "team quota crew 5 --secret classified",
         ] {
             yard.shell(line).ok();
         }
+        yard.run(&["scenario", "add", &yard.write("one.yaml", "{ collection: box, prompt: It is classified }")]).ok();
         let server = yard.serve();
         let agent = server.with_key(&yard.shell("key create --name classified").line());
         agent
@@ -72,13 +79,29 @@ fn no_route_gives_one_user_what_is_anothers() {
             .fails(403, "APPROVAL_REQUIRED");
         let first_id = |line: &str| yard.shell(line).json()[0]["id"].clone();
         let owners = json!({
-            "ids": {"/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
+            "ids": {"/agents": first_id("agent list --json"), "/conversations": first_id("agent history --json"), "/memories": first_id("agent memory --json"),
+                "/decisions": first_id("agent decisions --json"), "/schedules": first_id("agent schedules --json"), "api/scenarios": first_id("scenario list --json"),
+                "/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
             "source": "hush", "packageName": "hush", "npmPackageName": "hush", "name": "hush", "toolId": "hush::get", "q": "hush", "about": "hush",
+            "uid": "spy", "conversation": "talk", "agent": "owner/spy", "message": "hello", "when": "1h", "isGood": true, "collectionId": collection,
             "team": "crew", "user": "owner", "number": "0", "code": "none", "secret": "hush", "isPublic": true, "calls": 1, "per": "day",
         });
         let state = || {
-            ["list", "grant", "collection list", "secret list", "team list", "logs"]
-                .map(|line| yard.shell(&format!("{line} --json")).json())
+            [
+                "list",
+                "grant",
+                "collection list",
+                "secret list",
+                "team list",
+                "logs",
+                "agent list",
+                "agent history",
+                "agent memory",
+                "agent decisions",
+                "agent schedules",
+                "scenario list",
+            ]
+            .map(|line| yard.shell(&format!("{line} --json")).json())
         };
         let (before, other, document) =
             (state(), server.user(&yard, "other"), server.nobody().get("/api/openapi.json").ok());
