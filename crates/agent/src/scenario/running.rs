@@ -179,7 +179,7 @@ impl Agents {
         progress: &dyn Progress,
     ) -> Result<(Attempt, Usage)> {
         let turn = self.start(caller, scenario.agent.as_deref(), scenario.ask(), place.clone(), progress).await?;
-        let (ended, tool_calls) = turn.run_and_recount(&toolyard_types::Silent).await;
+        let (ended, tool_calls, spent) = turn.run_and_recount(&toolyard_types::Silent).await;
         let finished = match ended {
             Ok(finished) => finished,
             // An agent that goes round in circles has failed. A model that is down has said nothing of it.
@@ -187,9 +187,7 @@ impl Agents {
                 let status = if error.kind == ErrorKind::Limit { Status::Fail } else { Status::Error };
                 let error = Error { hint: error.hint.clone().filter(|hint| !hint.contains("agent resume")), ..error };
                 return Ok((
-                    Attempt { status, tool_calls, error: Some(error), ..Attempt::default() },
-                    Usage::default(),
-                ));
+                    Attempt { status, tool_calls, error: Some(error), ..Attempt::default() }, spent));
             }
         };
         let assertions = scenario.assertions.check(scenario.expected_schema.as_ref(), &finished.text, &tool_calls)?;

@@ -20,7 +20,7 @@ use serde_json::json;
 pub(crate) use thread::Memo;
 use thread::Thread;
 use toolbox::Toolbox;
-use toolyard_model::{Budget, Chat, Message, Prompt};
+use toolyard_model::{Budget, Chat, Message, Prompt, Usage};
 use toolyard_registry::Caller;
 use toolyard_types::{ErrorKind, Result, Secret, text};
 
@@ -61,8 +61,8 @@ impl Turn {
         self.run_and_recount(events).await.0
     }
 
-    /// Also returns the calls of a run that failed.
-    pub(crate) async fn run_and_recount(mut self, events: &dyn Events) -> (Result<Finished>, Vec<CallRecord>) {
+    /// Also returns the calls and usage of a run that failed.
+    pub(crate) async fn run_and_recount(mut self, events: &dyn Events) -> (Result<Finished>, Vec<CallRecord>, Usage) {
         let ended = Box::pin(self.steps(events)).await;
         let state = match &ended {
             Ok(()) => ConversationState::Answered,
@@ -89,7 +89,7 @@ impl Turn {
             }
             ended => ended,
         };
-        (kept.and(ended).map(|()| finished), calls)
+        (kept.and(ended).map(|()| finished), calls, self.budget.spent())
     }
 
     async fn steps(&mut self, events: &dyn Events) -> Result<()> {

@@ -34,7 +34,7 @@ fn it_installs_from_the_server_type_checks_and_works_with_stream_text() {
         "install",
         "--no-audit",
         "--no-update-notifier",
-        "--allow-remote=all",
+        
         "--noproxy=127.0.0.1",
         &tarball,
     ]));
