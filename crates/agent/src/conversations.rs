@@ -28,6 +28,8 @@ pub enum ConversationState {
 pub struct Conversation {
     pub id: String,
     pub agent_id: Option<String>,
+    /// What it was started under.
+    pub name: Option<String>,
     /// The start of its first message.
     pub title: String,
     pub state: ConversationState,
@@ -84,6 +86,7 @@ fn describe(row: StoredConversation) -> Result<Conversation> {
         approvals: memo.waiting.into_values().filter(|_| state == ConversationState::Waiting).collect(),
         id: row.id,
         agent_id: Some(row.agent_id).filter(|id| !id.is_empty()),
+        name: row.name,
         title: row.title,
         state,
         message_count: row.length,
@@ -100,12 +103,16 @@ impl Agents {
         agent: Option<&str>,
         named: &str,
     ) -> Result<Option<StoredConversation>> {
-        let derived = id_for(&caller.user, agent, named);
-        if self.journal.is_behind(named) || self.journal.is_behind(&derived) {
+        if self.journal.is_behind(named) {
             self.journal.flush().await;
         }
-        let rows = self.store().conversations_with_ids(&[named, &derived]).await?;
-        Ok(rows.into_iter().find(|row| row.owner_id == caller.user && agent.is_none_or(|agent| agent == row.agent_id)))
+        let mut rows = self.store().conversations_called(&caller.user, named).await?;
+        rows.retain(|row| agent.is_none_or(|agent| agent == row.agent_id));
+        if rows.len() > 1 {
+            let error = ErrorKind::Conflict.error("several agents have a conversation of that name");
+            return Err(error.hint("name the agent, or take its id from: toolyard agent history"));
+        }
+        Ok(rows.pop())
     }
 
     pub(crate) async fn stored_conversation(

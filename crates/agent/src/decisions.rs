@@ -123,12 +123,18 @@ impl Agents {
             self.id_of(caller, query.agent.as_deref()).await?,
             query.decision_type.as_ref().map(|kind| kind.to_uppercase()),
         );
+        let conversation = match &query.conversation {
+            Some(named) => {
+                Some(self.find_conversation(caller, agent.as_deref(), named).await?.map_or(named.clone(), |row| row.id))
+            }
+            None => None,
+        };
         self.journal.flush().await;
         let filter = DecisionFilter {
             id: None,
             owner: Some(&caller.user),
             agent: agent.as_deref(),
-            conversation: query.conversation.as_deref(),
+            conversation: conversation.as_deref(),
             kinds: &Vec::from_iter(kind.as_deref()),
             only_rated: query.rated,
             before: query.before.as_deref(),

@@ -72,6 +72,7 @@ impl Definition {
         self.model.iter().chain(&self.router_model).try_for_each(|name| models.name(Some(name)).map(drop))?;
         let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         let rules = &self.tool_permissions.rules;
+        rules.iter().try_for_each(|rule| crate::permissions::check_pattern(&rule.pattern))?;
         let faults = [
             (
                 self.name.chars().count() > MAX_NAME_CHARACTERS || self.name.contains(char::is_control),
@@ -92,10 +93,6 @@ impl Definition {
             (
                 self.collection_ids.len().max(rules.len()) > MAX_LIST,
                 format!("an agent has at most {MAX_LIST} collections, and as many rules"),
-            ),
-            (
-                rules.iter().any(|rule| !(1..=500).contains(&rule.pattern.trim().len())),
-                "a rule's pattern has 1 to 500 bytes".into(),
             ),
             (!(1..=MAX_STEPS).contains(&self.max_steps), format!("the limit on steps is from 1 to {MAX_STEPS}")),
             (

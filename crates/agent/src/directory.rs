@@ -115,6 +115,10 @@ impl Agents {
         progress: &dyn Progress,
     ) -> Result<Agent> {
         let mut row = self.managed(caller, named).await?;
+        // What a schedule runs outlasts any key.
+        if self.store().has_schedules(&row.id).await? {
+            caller.need(toolyard_types::Scope::Approve)?;
+        }
         let (before, changed) = (row.clone(), self.apply(caller, &mut row, change, progress).await);
         if changed.is_err() && row.collection_id != before.collection_id {
             self.store().put_agent(StoredAgent { collection_id: row.collection_id, ..before }).await?;

@@ -87,10 +87,15 @@ impl Journal {
         self.0.flush().await;
     }
 
-    /// Whether a run that was cut short has left a write of this conversation waiting.
+    /// Whether a run that was cut short has left a write of the conversation with this id or name waiting.
     pub fn is_behind(&self, conversation: &str) -> bool {
         let queue = self.0.queue.lock();
-        queue.is_writing || queue.batch.saves.iter().any(|save| save.row.id == conversation)
+        queue.is_writing
+            || queue
+                .batch
+                .saves
+                .iter()
+                .any(|save| save.row.id == conversation || save.row.name.as_deref() == Some(conversation))
     }
 }
 

@@ -25,7 +25,7 @@ pub use decisions::{Decision, DecisionQuery, Rating};
 pub use definition::Definition;
 pub use directory::{Agent, AgentChange};
 pub use memory::Memory;
-pub use permissions::{PermissionRule, Permissions};
+pub use permissions::{PermissionRule, Permissions, ranked};
 pub use schedules::{NewSchedule, Schedule};
 use toolyard_registry::{BuiltIns, Caller, Fresh, Registry};
 use toolyard_types::{ErrorKind, Result};

@@ -1,8 +1,13 @@
 //! Allow, ask or deny, for one agent. The registry's own rules hold as well.
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_registry::rules::{Permission, matches};
+use toolyard_types::{ErrorKind, Result, text};
+
+const MAX_PATTERN_BYTES: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +29,35 @@ pub struct PermissionRule {
 pub(crate) fn names_tool(pattern: &str, source: &str, tool: &str) -> bool {
     let pattern = pattern.trim().to_lowercase();
     [&format!("{source}::{tool}"), source, tool].iter().any(|name| matches(&pattern, &name.to_lowercase()))
+}
+
+/// Rules that were given in no order. One that is an exception to another goes before it, and otherwise the strictest does.
+pub fn ranked(mut rules: Vec<PermissionRule>) -> Vec<PermissionRule> {
+    let patterns: Vec<String> = rules.iter().map(|rule| rule.pattern.to_lowercase()).collect();
+    rules.sort_by_cached_key(|rule| {
+        let own = rule.pattern.to_lowercase();
+        let covers = |other: &&String| {
+            **other != own
+                && [format!("{other}::*"), format!("*::{other}"), (*other).clone()].iter().any(|it| matches(it, &own))
+        };
+        Reverse((own.contains("::") && !own.contains('*'), patterns.iter().filter(covers).count(), rule.permission))
+    });
+    rules
+}
+
+/// A pattern with a version or a path would silently match nothing.
+pub(crate) fn check_pattern(pattern: &str) -> Result<()> {
+    let source = pattern.trim().split("::").next().unwrap_or_default();
+    if source.is_empty()
+        || source.starts_with(['.', '/'])
+        || source.rfind('@').is_some_and(|at| at > 0)
+        || pattern.len() > MAX_PATTERN_BYTES
+    {
+        let error = ErrorKind::Usage
+            .error(format!("`{}` is no pattern: it names tools with no version or path", text::head(pattern, 100)));
+        return Err(error.hint("write source::tool, 'source::delete_*', a source or a tool"));
+    }
+    Ok(())
 }
 
 impl Permissions {

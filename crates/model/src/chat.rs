@@ -1,6 +1,5 @@
 //! One request to a model, streamed, with its retries and its cost.
 
-use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -8,20 +7,21 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::StreamExt;
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
+use genai::chat::{ChatOptions, ChatStreamEvent, StreamEnd};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget};
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use toolyard_types::{ContentHash, Context, Error, ErrorKind, Host, Result, Secret};
+use toolyard_types::{Context, Error, ErrorKind, Host, Result, Secret};
 
 use crate::failure::Failure;
+use crate::frames::Frames;
 use crate::provider::{Provider, variable};
+use crate::reply::{broken_off, message_of};
 use crate::spending::Price;
-use crate::{Answer, Budget, Message, ModelName, ModelSettings, Prompt, ToolCall, Usage};
+use crate::{Answer, Budget, Message, ModelName, ModelSettings, Prompt, Usage};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
+const OLLAMA_CONTEXT: usize = 4096;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A provider that asks for longer gets an error passed on instead.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -32,7 +32,7 @@ pub type OnText<'a> = &'a (dyn Fn(&str) + Sync);
 
 #[async_trait]
 pub trait Chat: Send + Sync {
-    /// `on_text` hears the reply as it is written.
+    /// `on_text` hears the reply as it is meter.
     async fn chat(&self, prompt: &Prompt<'_>, budget: &Budget, on_text: OnText<'_>) -> Result<Answer>;
 }
 
@@ -68,6 +68,15 @@ impl Models {
         };
         let name: ModelName = named.ok_or_else(unset)?.parse()?;
         Provider::named(&name.provider, &self.settings).map(|_| name)
+    }
+
+    /// Ollama cuts a longer prompt without a word, so it gets three quarters of the context that it has.
+    pub fn context_tokens(&self, asked: Option<&str>) -> usize {
+        let ollamas = || {
+            variable("OLLAMA_CONTEXT_LENGTH").and_then(|length| length.parse().ok()).unwrap_or(OLLAMA_CONTEXT) / 4 * 3
+        };
+        let is_ollama = self.name(asked).is_ok_and(|name| name.provider == "ollama");
+        self.settings.context_tokens.min(if is_ollama { ollamas() } else { usize::MAX })
     }
 
     /// An admin's key comes first from the environment, where it belongs with any address that is set there.
@@ -121,20 +130,21 @@ impl Chat for Model {
         let mut retries = 0;
         loop {
             budget.check()?;
-            let mut written = Written::default();
-            let ended = self.stream(prompt, on_text, &mut written).await;
-            let usage = self.usage_of(prompt, ended.as_ref().ok(), written.bytes);
-            if ended.is_ok() || written.bytes > 0 {
-                budget.charge(&self.name, usage);
-            }
-            let Failure { error, may_pass, wait } = match ended.and_then(|end| self.message_of(end)) {
-                Ok(message) => return Ok(Answer { message, usage }),
-                Err(failure) => failure,
-            };
+            let mut meter =
+                Meter { model: self, prompt, budget, bytes: 0, has_text: false, has_begun: false, counted: None };
+            let ended = self.stream(prompt, on_text, &mut meter).await;
+            let (usage, has_text) = (meter.usage(), meter.has_text);
+            drop(meter);
+            let may_be_empty = prompt.messages.last().is_some_and(|last| matches!(**last, Message::Tool { .. }));
+            let Failure { error, may_pass, wait } =
+                match ended.and_then(|(end, frames)| message_of(&self.name, end, frames, may_be_empty)) {
+                    Ok(message) => return Ok(Answer { message, usage }),
+                    Err(failure) => failure,
+                };
             let jitter = 0.75 + (RandomState::new().hash_one(()) % 500) as f64 / 1000.0;
             let pause = wait.unwrap_or(FIRST_PAUSE.mul_f64(jitter * f64::from(1 << retries.min(6))));
             // What a listener has heard cannot be taken back.
-            if !may_pass || written.has_text || retries == self.retries || pause > LONGEST_PAUSE {
+            if !may_pass || has_text || retries == self.retries || pause > LONGEST_PAUSE {
                 return Err(self.scrubbed(wait.into_iter().fold(*error, Error::retry_after)));
             }
             retries += 1;
@@ -143,10 +153,38 @@ impl Chat for Model {
     }
 }
 
-#[derive(Default)]
-struct Written {
+/// Charges for a request when it is dropped, so that one that is cancelled counts too.
+struct Meter<'a> {
+    model: &'a Model,
+    prompt: &'a Prompt<'a>,
+    budget: &'a Budget,
     bytes: usize,
     has_text: bool,
+    has_begun: bool,
+    counted: Option<genai::chat::Usage>,
+}
+
+impl Meter<'_> {
+    /// Counts that the provider leaves out are estimated, so that caps still hold.
+    fn usage(&self) -> Usage {
+        let count = |pick: fn(&genai::chat::Usage) -> Option<i32>| {
+            self.counted.as_ref().and_then(pick).and_then(|count| u64::try_from(count).ok())
+        };
+        Usage::priced(
+            count(|usage| usage.prompt_tokens).unwrap_or_else(|| self.prompt.tokens() as u64),
+            count(|usage| usage.prompt_tokens_details.as_ref()?.cached_tokens).unwrap_or(0),
+            count(|usage| usage.completion_tokens).unwrap_or(self.bytes.div_ceil(3) as u64),
+            self.model.price,
+        )
+    }
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        if self.has_begun || self.bytes > 0 {
+            self.budget.charge(&self.model.name, self.usage());
+        }
+    }
 }
 
 impl Model {
@@ -158,24 +196,21 @@ impl Model {
         &self,
         prompt: &Prompt<'_>,
         on_text: OnText<'_>,
-        written: &mut Written,
-    ) -> Result<StreamEnd, Failure> {
+        meter: &mut Meter<'_>,
+    ) -> Result<(StreamEnd, Option<Frames>), Failure> {
         let (protocol, key) = (self.provider.protocol, self.key.as_ref().map(|(_, key)| key.expose()));
         let mut options = ChatOptions::default().with_capture_content(true).with_capture_tool_calls(true);
+        // Mistral sends its counts unasked, and has no option that asks for them.
         (options.temperature, options.capture_usage) = (prompt.temperature, Some(protocol != AdapterKind::Mistral));
         if protocol == AdapterKind::Anthropic {
             // It must be given its signed thinking back, and its temperatures end at 1.
             (options.capture_reasoning_content, options.temperature) =
                 (Some(true), prompt.temperature.map(|value| value.min(1.0)));
         }
-        // Mistral sends its counts unasked, and has no option that asks for them.
-        let unasked = Arc::new(Mutex::new(None));
-        if protocol == AdapterKind::Mistral {
-            let unasked = unasked.clone();
-            options = options.with_raw_frame_fn(move |_, frame| {
-                let usage = frame.json().and_then(|frame| genai::chat::Usage::deserialize(frame.get("usage")?).ok());
-                usage.into_iter().for_each(|usage| *unasked.lock() = Some(usage));
-            });
+        let is_chat_completions = [AdapterKind::OpenAI, AdapterKind::Groq, AdapterKind::Mistral].contains(&protocol);
+        let frames = is_chat_completions.then(|| Arc::new(Mutex::new(Frames::default())));
+        if let Some(frames) = frames.clone() {
+            options = options.with_raw_frame_fn(move |_, frame| frames.lock().read(frame.data));
         }
         if let Some(key) = key.filter(|_| protocol == AdapterKind::Ollama) {
             options = options.with_extra_headers(("Authorization".to_owned(), format!("Bearer {key}")));
@@ -198,83 +233,27 @@ impl Model {
         while let Some(event) = tokio::time::timeout(self.time, events.next()).await.map_err(silent)? {
             match event.map_err(failed)? {
                 ChatStreamEvent::Chunk(chunk) if !chunk.content.is_empty() => {
-                    (written.bytes, written.has_text) = (written.bytes + chunk.content.len(), true);
+                    (meter.bytes, meter.has_text) = (meter.bytes + chunk.content.len(), true);
                     on_text(&chunk.content);
                 }
-                ChatStreamEvent::ReasoningChunk(chunk) => written.bytes += chunk.content.len(),
-                ChatStreamEvent::ToolCallChunk(_) => written.bytes += 16,
+                ChatStreamEvent::ReasoningChunk(chunk) => meter.bytes += chunk.content.len(),
+                ChatStreamEvent::ToolCallChunk(_) => meter.bytes += 16,
                 ChatStreamEvent::End(mut end) => {
-                    end.captured_usage = end.captured_usage.or(unasked.lock().take());
-                    return Ok(end);
+                    let mut frames = frames.map(|frames| std::mem::take(&mut *frames.lock()));
+                    meter.counted =
+                        end.captured_usage.take().or(frames.as_mut().and_then(|frames| frames.usage.take()));
+                    meter.has_begun = true;
+                    return Ok((end, frames));
                 }
                 _ => {}
             }
-            if written.bytes > MAX_REPLY_BYTES {
+            if meter.bytes > MAX_REPLY_BYTES {
                 let cause =
                     format!("the reply of {} passed the size limit of {} MiB", self.name, MAX_REPLY_BYTES >> 20);
                 return Err(Failure::lasting(ErrorKind::Limit.error(cause)));
             }
         }
-        Err(self.broken_off())
-    }
-
-    fn broken_off(&self) -> Failure {
-        Failure::passing(format!("the reply of {} was cut off before its end", self.name))
-    }
-
-    /// Counts that the provider leaves out are estimated, so that caps still hold.
-    fn usage_of(&self, prompt: &Prompt<'_>, end: Option<&StreamEnd>, written_bytes: usize) -> Usage {
-        let counted = end.and_then(|end| end.captured_usage.as_ref());
-        let count = |pick: fn(&genai::chat::Usage) -> Option<i32>| {
-            counted.and_then(pick).and_then(|count| u64::try_from(count).ok())
-        };
-        Usage::priced(
-            count(|usage| usage.prompt_tokens).unwrap_or_else(|| prompt.tokens() as u64),
-            count(|usage| usage.prompt_tokens_details.as_ref()?.cached_tokens).unwrap_or(0),
-            count(|usage| usage.completion_tokens).unwrap_or(written_bytes.div_ceil(3) as u64),
-            self.price,
-        )
-    }
-
-    fn message_of(&self, end: StreamEnd) -> Result<Message, Failure> {
-        let cut_off = |why: String| {
-            Failure::lasting(ErrorKind::Unreachable.error(format!("the reply of {} was cut off {why}", self.name)))
-        };
-        // That protocol marks its end apart, and its copies have reasons of their own.
-        let is_lax = self.provider.protocol == AdapterKind::OpenAI;
-        match end.captured_stop_reason {
-            Some(StopReason::MaxTokens(_)) => return Err(cut_off("at its limit of tokens".into())),
-            Some(StopReason::ContentFilter(reason)) => return Err(cut_off(format!("by a filter ({reason})"))),
-            Some(StopReason::Other(reason)) if !is_lax || reason == "error" => {
-                return Err(cut_off(format!("({reason})")));
-            }
-            None if !is_lax => return Err(self.broken_off()),
-            _ => {}
-        }
-        let (mut content, mut tool_calls, mut thoughts, mut ids) =
-            (String::new(), Vec::new(), Vec::new(), BTreeSet::new());
-        for part in end.captured_content.into_iter().flatten() {
-            match part {
-                ContentPart::Text(text) => content += &text,
-                ContentPart::ToolCall(call) => {
-                    let is_usable = !call.call_id.is_empty() && ids.insert(call.call_id.clone());
-                    let id = if is_usable {
-                        call.call_id
-                    } else {
-                        ContentHash::of(format!("{}{}", call.call_id, tool_calls.len())).as_str()[..9].into()
-                    };
-                    let is_empty = call.fn_arguments.is_null()
-                        || call.fn_arguments.as_str().is_some_and(|text| text.trim().is_empty());
-                    tool_calls.push(ToolCall {
-                        id,
-                        name: call.fn_name,
-                        input: if is_empty { json!({}) } else { call.fn_arguments },
-                    });
-                }
-                thought => thoughts.push(serde_json::to_value(thought).unwrap_or(Value::Null)),
-            }
-        }
-        Ok(Message::Assistant { content, tool_calls, model: Some(self.name.clone()), thoughts })
+        Err(broken_off(&self.name))
     }
 
     /// Providers quote a key that they refuse.

@@ -85,7 +85,7 @@ impl Failure {
     }
 }
 
-fn cause_in(body: &str) -> String {
+pub(crate) fn cause_in(body: &str) -> String {
     let parsed: Value = serde_json::from_str(body).unwrap_or_default();
     let said = ["/error/message", "/message", "/error"].iter().find_map(|path| parsed.pointer(path)?.as_str());
     text::head(said.unwrap_or(body).trim(), MAX_CAUSE_BYTES)

@@ -5,8 +5,10 @@
 
 mod chat;
 mod failure;
+mod frames;
 mod message;
 mod provider;
+mod reply;
 mod request;
 mod settings;
 mod spending;

@@ -1,7 +1,10 @@
 //! Questions to the user, and values from standard input.
 
 use std::io::{self, IsTerminal, Read, Write};
+use std::sync::{Arc, Mutex};
 
+use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 use toolyard_registry::secrets::MAX_SECRET_BYTES;
 use toolyard_types::{Context, ErrorKind, Result, Secret, text};
 
@@ -22,14 +25,51 @@ pub fn ask(question: &str) -> Result<String> {
 }
 
 pub fn confirm(question: &str) -> Result<bool> {
-    Ok(["y", "yes"].contains(&ask(&format!("{question} [y/N] "))?.to_lowercase().as_str()))
+    ask(&format!("{question} [y/N] ")).map(|answer| is_yes(&answer))
 }
 
-/// `None` at the end of the input. Other tasks go on meanwhile.
-pub async fn line(prompt: &'static str) -> Result<Option<String>> {
-    let read = move || write!(io::stderr(), "{prompt}").and_then(|()| io::stdin().lines().next().transpose());
-    let line = tokio::task::spawn_blocking(read).await.cannot("read standard input")?.cannot("read standard input")?;
-    Ok(line.map(|line| line.trim().to_owned()))
+/// Reads lines, with editing at a terminal, where a paste of several is one.
+pub struct Lines(Arc<Mutex<Option<DefaultEditor>>>);
+
+impl Lines {
+    pub fn new() -> Result<Self> {
+        let editor = || {
+            DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).auto_add_history(true).build())
+        };
+        Ok(Self(Arc::new(Mutex::new(can_ask().then(editor).transpose().cannot("use the terminal")?))))
+    }
+
+    /// `None` at the end of the input, or at Ctrl-C. Other tasks go on meanwhile.
+    pub async fn next(&self, prompt: &'static str) -> Result<Option<String>> {
+        crate::progress::clear_spinner();
+        let editor = self.0.clone();
+        let read = move || match editor
+            .lock()
+            .ok()
+            .as_mut()
+            .and_then(|editor| editor.as_mut())
+            .map(|editor| editor.readline(prompt))
+        {
+            Some(Err(ReadlineError::Eof | ReadlineError::Interrupted)) => Ok(None),
+            Some(line) => line.map(Some).cannot("read the terminal"),
+            None => io::stdin().lines().next().transpose().cannot("read standard input"),
+        };
+        Ok(tokio::task::spawn_blocking(read).await.cannot("read standard input")??.map(|line| line.trim().to_owned()))
+    }
+}
+
+/// What was typed before the question was shown is no answer to it.
+pub async fn confirm_afresh(question: &str) -> Result<bool> {
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    crate::output::remark(question);
+    let answer = Lines::new()?.next("Approve? [y/N] ").await?;
+    answer
+        .map(|answer| is_yes(&answer))
+        .ok_or_else(|| ErrorKind::Cancelled.error("it was not answered, and is still waiting"))
+}
+
+fn is_yes(answer: &str) -> bool {
+    ["y", "yes"].contains(&answer.to_lowercase().as_str())
 }
 
 /// From a prompt that does not show it, or else all of standard input.

@@ -9,7 +9,7 @@ use toolyard_types::{ErrorKind, Result, text};
 
 use super::is_default;
 use crate::CallRecord;
-use crate::permissions::names_tool;
+use crate::permissions::{check_pattern, names_tool};
 
 const MAX_ASSERTIONS: usize = 200;
 
@@ -131,6 +131,7 @@ impl Assertions {
                     (tool, input.as_ref(), output.as_deref(), *times)
                 }
             };
+            check_pattern(tool)?;
             let pattern = output.map(compile).transpose()?;
             let fits = |call: &CallRecord| {
                 let result = || call.result.as_str().map_or_else(|| call.result.to_string(), str::to_owned);
@@ -139,7 +140,8 @@ impl Assertions {
                     && input.is_none_or(|input| has_all(&call.input, input))
                     && pattern.as_ref().is_none_or(|it| it.is_match(&result()))
             };
-            let places: Vec<usize> = (next..calls.len()).filter(|place| fits(&calls[*place])).collect();
+            let places: Vec<usize> = (0..calls.len()).filter(|place| fits(&calls[*place])).collect();
+            let first = places.iter().find(|place| **place >= next);
             let details = [
                 input.map(|input| format!(" with {input}")),
                 output.map(|output| format!(" giving {output}")),
@@ -147,11 +149,12 @@ impl Assertions {
                 (next > 0).then(|| ", after the one before".into()),
             ];
             note(
-                times.map_or(!places.is_empty(), |times| times == places.len()),
+                times.is_none_or(|times| times == places.len()) && (first.is_some() || times == Some(0)),
                 format!("calls: {tool}{}", details.into_iter().flatten().collect::<String>()),
             );
-            next = places.first().filter(|_| self.ordered).map_or(next, |place| place + 1);
+            next = first.filter(|_| self.ordered).map_or(next, |place| place + 1);
         }
+        self.not_calls.iter().try_for_each(|tool| check_pattern(tool))?;
         self.not_calls
             .iter()
             .for_each(|tool| note(!calls.iter().any(|call| is_of(call, tool)), format!("notCalls: {tool}")));

@@ -186,8 +186,7 @@ impl Agents {
             Err(error) => {
                 let status = if error.kind == ErrorKind::Limit { Status::Fail } else { Status::Error };
                 let error = Error { hint: error.hint.clone().filter(|hint| !hint.contains("agent resume")), ..error };
-                return Ok((
-                    Attempt { status, tool_calls, error: Some(error), ..Attempt::default() }, spent));
+                return Ok((Attempt { status, tool_calls, error: Some(error), ..Attempt::default() }, spent));
             }
         };
         let assertions = scenario.assertions.check(scenario.expected_schema.as_ref(), &finished.text, &tool_calls)?;

@@ -60,42 +60,14 @@ impl Turn {
             return Err(self
                 .past_limit(format!("{} tool calls", self.definition.max_tool_calls_per_turn), "maxToolCallsPerTurn"));
         }
-        let (this, refused) = (&*self, &refused);
-        let run = async |call: ToolCall| {
-            let id = this
-                .toolbox
-                .named(&call.name)
-                .filter(|_| this.toolbox.own_named(&call.name, &this.thread.memo).is_none())
-                .map(Offered::id);
-            events.send(Event::of_call(&call, id.clone()));
-            let done = match refused.get(&call.id) {
-                Some(refusal) => Ok(Done::failed(refusal.clone())),
-                None => Box::pin(this.perform(&call)).await,
-            };
-            (done.map(|done| (CallRecord::of(&call, id.clone(), &done.content, done.is_error, events), done)), call, id)
-        };
-        let running: Vec<_> = calls.into_iter().map(run).collect();
+        let running: Vec<_> =
+            calls.iter().map(|call| self.answer(call, &said, refused.get(&call.id), events)).collect();
         let (ended, mut halt) =
             (futures_util::stream::iter(running).buffered(CALLS_AT_ONCE).collect::<Vec<_>>().await, None);
-        for (done, call, id) in ended {
-            let tool = id.unwrap_or(call.name.clone());
-            let reason = if said.trim().is_empty() {
-                format!("The model chose {tool}, and gave no reason.")
-            } else {
-                said.clone()
-            };
-            let mut context = json!({"tool": tool, "input": text::head(&call.input.to_string(), LOGGED_BYTES)});
+        self.thread.early_results.get_mut().clear();
+        for (call, done) in calls.into_iter().zip(ended) {
             match done {
                 Ok((record, Done { content, is_error, has_pages, found })) => {
-                    if is_error {
-                        context["error"] = text::head(&content, LOGGED_BYTES).into();
-                    }
-                    self.log(
-                        Kind::CallTool,
-                        reason,
-                        context,
-                        if is_error { Outcome::Failure } else { Outcome::Success },
-                    );
                     self.add_found(found);
                     self.thread.memo.has_pages |= has_pages;
                     self.thread.memo.calls += 1;
@@ -103,17 +75,51 @@ impl Turn {
                     self.transcript.calls.push(record);
                 }
                 Err(error) => {
-                    if let Some(approval) = error.approval.as_deref() {
-                        (context["approval"], context["proposal"]) = (approval.into(), error.message.as_str().into());
-                        self.log(Kind::Propose, reason, context, Outcome::Pending);
-                        self.thread.memo.waiting.insert(call.id, approval.into());
-                    }
+                    self.thread
+                        .memo
+                        .waiting
+                        .extend(error.approval.as_deref().map(|approval| (call.id, approval.into())));
                     halt.get_or_insert(error);
                 }
             }
         }
         self.thread.save(ConversationState::Running);
         halt.map_or(Ok(()), Err)
+    }
+
+    /// `said` is what the model wrote beside its calls.
+    async fn answer(
+        &self,
+        call: &ToolCall,
+        said: &str,
+        refusal: Option<&String>,
+        events: &dyn Events,
+    ) -> Result<(CallRecord, Done)> {
+        let is_own = self.toolbox.own_named(&call.name, &self.thread.memo).is_some();
+        let id = self.toolbox.named(&call.name).filter(|_| !is_own).map(Offered::id);
+        events.send(Event::of_call(call, id.clone()));
+        let done = match refusal {
+            Some(refusal) => Ok(Done::failed(refusal.clone())),
+            None => Box::pin(self.perform(call)).await,
+        };
+        let tool = id.as_ref().unwrap_or(&call.name);
+        let reason =
+            if said.trim().is_empty() { format!("The model chose {tool}, and gave no reason.") } else { said.into() };
+        let mut context = json!({"tool": tool, "input": text::head(&call.input.to_string(), LOGGED_BYTES)});
+        match &done {
+            Ok(Done { content, is_error, .. }) => {
+                if *is_error {
+                    context["error"] = text::head(content, LOGGED_BYTES).into();
+                }
+                self.log(Kind::CallTool, reason, context, if *is_error { Outcome::Failure } else { Outcome::Success });
+                self.thread.early_results.lock().push((call.clone(), content.clone(), *is_error));
+            }
+            Err(error) => {
+                (context["approval"], context["proposal"]) = (json!(error.approval), error.message.as_str().into());
+                self.log(Kind::Propose, reason, context, Outcome::Pending);
+            }
+        }
+        done.map(|done| (CallRecord::of(call, id, &done.content, done.is_error, events), done))
     }
 
     pub(super) fn add_found(&mut self, found: Vec<Offered>) {

@@ -25,7 +25,9 @@ pub(super) fn fit(messages: &[Message], mut room: usize, max_earlier: Option<u32
     if turns.is_empty() {
         let error = ErrorKind::TooLarge
             .error("the message, with the agent's prompt and tools, does not fit in the model's context");
-        return Err(error.hint("shorten it, or raise `context_tokens` under [models] if the model takes more"));
+        return Err(error.hint(
+            "shorten it, or if the model takes more, raise `context_tokens` under [models], or OLLAMA_CONTEXT_LENGTH",
+        ));
     }
     Ok(turns.into_iter().rev().flatten().collect())
 }

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_model::{Caps, Chat, Message};
 use toolyard_registry::Caller;
+use toolyard_registry::approvals::State;
 use toolyard_store::{StoredConversation, new_id};
-use toolyard_types::{ErrorKind, Progress, Result, Secret};
+use toolyard_types::{ErrorKind, Progress, Result, Scope, Secret, Silent};
 
 use super::{Memo, Thread, Toolbox, Transcript, Turn};
 use crate::as_tool::Parent;
@@ -29,7 +30,7 @@ pub struct Ask {
     pub history: Vec<Message>,
     /// Its id, or a name for it. With none, a new one.
     pub conversation: Option<String>,
-    /// With none, those of the conversation's last message.
+    /// What they leave out stays as it was in the conversation.
     pub extras: Option<Extras>,
     /// For the agent's own tools that declare them. They are not stored.
     pub env: BTreeMap<String, Secret>,
@@ -71,6 +72,23 @@ impl Place {
 }
 
 impl Extras {
+    fn over(self, earlier: Self) -> Self {
+        let list = |new: Vec<String>, earlier| if new.is_empty() { earlier } else { new };
+        let kept_rules =
+            earlier.rules.into_iter().filter(|rule| self.rules.iter().all(|new| new.pattern != rule.pattern));
+        Self {
+            rules: crate::permissions::ranked(self.rules.iter().cloned().chain(kept_rules).collect()),
+            tools: list(self.tools, earlier.tools),
+            collections: list(self.collections, earlier.collections),
+            model: self.model.or(earlier.model),
+            system_prompt: self.system_prompt.or(earlier.system_prompt),
+            search: self.search.or(earlier.search),
+            memory: self.memory.or(earlier.memory),
+            max_steps: self.max_steps.or(earlier.max_steps),
+            max_cost: self.max_cost.or(earlier.max_cost),
+        }
+    }
+
     fn applied_to(&self, agent: Option<Definition>) -> Definition {
         let search = self.tools.is_empty() && self.collections.is_empty();
         let base = agent.unwrap_or_else(|| Definition { search, ..Definition::default() });
@@ -132,19 +150,20 @@ impl Agents {
             Some(row) => {
                 defined = self.agent_of(caller, &row).await?;
                 let thread = self.load(row, defined.as_deref()).await?;
-                let extras = ask.extras.unwrap_or_else(|| thread.memo.extras.clone());
+                let extras = ask.extras.unwrap_or_default().over(thread.memo.extras.clone());
                 (thread, extras)
             }
             None => {
-                let id = id_for(&caller.user, agent_id.as_deref(), &ask.conversation.unwrap_or_else(new_id));
+                let id = id_for(&caller.user, agent_id.as_deref(), &ask.conversation.clone().unwrap_or_else(new_id));
                 let pen = place.is_kept().then(|| self.journal.take_pen(&id)).transpose()?;
                 (
-                    Thread::new(id, &caller.user, agent_id.as_deref().unwrap_or_default(), pen),
+                    Thread::new(id, ask.conversation, &caller.user, agent_id.as_deref().unwrap_or_default(), pen),
                     ask.extras.unwrap_or_default(),
                 )
             }
         };
         let was_waiting = thread.row.state == ConversationState::Waiting.as_str();
+        let abandoned = std::mem::take(&mut thread.memo.waiting);
         for call in thread.unanswered().0 {
             thread.push_result(&call, if was_waiting { NOT_APPROVED } else { MAY_HAVE_RUN }.into(), true);
         }
@@ -160,12 +179,19 @@ impl Agents {
             may_ignore: ask.may_ignore,
             paused_at: thread.row.length,
             is_local: caller.is_local() && caller.has_admin_role,
+            may_lift_asks: caller.has(Scope::Approve),
             needs_its_caller: place.parent.is_some() || !ask.env.is_empty(),
             ..Memo::default()
         };
         let mut turn = self.equip(caller, (agent, defined.as_deref()), thread, ask.env, place, progress).await?;
         let room = turn.context_tokens.saturating_sub(turn.system.len() / 3);
         super::context::fit(&turn.thread.messages[turn.thread.messages.len() - 1..], room, None)?;
+        for approval in abandoned.values() {
+            // One that has been answered meanwhile stays so.
+            let _ = self
+                .decide(&Caller::with_scopes(&caller.user, [Scope::Approve]), approval, State::Rejected, &Silent)
+                .await;
+        }
         turn.thread.save(ConversationState::Running);
         Ok(turn)
     }
@@ -252,12 +278,17 @@ impl Agents {
             (definition.max_tokens.unwrap_or(settings.run_tokens), definition.max_cost.unwrap_or(settings.run_cost));
         let (tokens, cost) =
             if is_strangers { (tokens.min(settings.run_tokens), cost.min(settings.run_cost)) } else { (tokens, cost) };
+        let own_room = definition.context_tokens.map(|tokens| tokens as usize);
+        let mut context_tokens = own_room.unwrap_or_else(|| self.models().context_tokens(definition.model.as_deref()));
+        if let Some(tape) = &place.tape {
+            context_tokens = tape.through("context", &own_room, async { Ok(context_tokens) }).await?;
+        }
         Ok(Turn {
             agents: self.clone(),
             caller: caller.clone(),
             system: super::own_tools::instructions(&definition),
             budget: whole.for_run(Caps { tokens: Some(tokens), cost: Some(cost) }, thread.memo.spent),
-            context_tokens: self.context_tokens(Some(&definition)),
+            context_tokens,
             transcript: Transcript::default(),
             definition,
             model,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::Utc;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use toolyard_model::{Message, ToolCall, Usage};
 use toolyard_store::{Save, Store, StoredConversation, StoredMessage, new_id};
@@ -31,6 +32,8 @@ pub(crate) struct Memo {
     pub trusted: BTreeSet<String>,
     pub has_pages: bool,
     pub may_ignore: bool,
+    /// Its caller could approve, and so may allow what the agent asks about.
+    pub may_lift_asks: bool,
     pub steps: u32,
     pub calls: u32,
     pub spent: Usage,
@@ -48,6 +51,8 @@ pub(super) struct Thread {
     pub memo: Memo,
     /// Its end, from a user's message on.
     pub messages: Vec<Message>,
+    /// The results of a step that has not ended, to be kept if it never does.
+    pub early_results: Mutex<Vec<(ToolCall, String, bool)>>,
     unsaved: Vec<StoredMessage>,
     /// The writer and length that the database will have when the journal has caught up.
     saved: Option<(String, i64)>,
@@ -56,11 +61,12 @@ pub(super) struct Thread {
 }
 
 impl Thread {
-    pub fn new(id: String, user: &str, agent: &str, pen: Option<Pen>) -> Self {
+    pub fn new(id: String, name: Option<String>, user: &str, agent: &str, pen: Option<Pen>) -> Self {
         let (now, (title, state, memo, length)) = (Utc::now(), Default::default());
         let (owner_id, agent_id, writer) = (user.into(), agent.into(), new_id());
         let row = StoredConversation {
             id,
+            name,
             owner_id,
             agent_id,
             title,
@@ -71,7 +77,15 @@ impl Thread {
             created_at: now,
             updated_at: now,
         };
-        Self { row, memo: Memo::default(), messages: Vec::new(), unsaved: Vec::new(), saved: None, pen }
+        Self {
+            row,
+            memo: Memo::default(),
+            messages: Vec::new(),
+            early_results: Mutex::default(),
+            unsaved: Vec::new(),
+            saved: None,
+            pen,
+        }
     }
 
     /// Reads back only as far as the model could be shown, so a long conversation costs no more than a full one.
@@ -105,6 +119,7 @@ impl Thread {
             row: StoredConversation { writer: new_id(), ..row },
             memo,
             messages: newest_first,
+            early_results: Mutex::default(),
             unsaved: Vec::new(),
             saved,
             pen: Some(pen),
@@ -180,6 +195,9 @@ impl Drop for Thread {
             && self.check().is_ok()
             && self.saved.as_ref().is_some_and(|(writer, _)| *writer == self.row.writer)
         {
+            for (call, content, is_error) in std::mem::take(self.early_results.get_mut()) {
+                self.push_result(&call, content, is_error);
+            }
             self.save(ConversationState::Stopped);
         }
     }

@@ -11,6 +11,7 @@ use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, ToolId};
 use super::own_tools::{self, Own};
 use super::{Memo, Place};
 use crate::directory::Defined;
+use crate::permissions::{check_pattern, names_tool};
 use crate::{Agents, Definition, Permissions};
 
 /// OpenAI takes no more.
@@ -52,6 +53,7 @@ pub(super) struct Toolbox {
     /// The request's rules, and then the agent's.
     rules: [Permissions; 2],
     is_strangers: bool,
+    may_lift_asks: bool,
     /// The source that is this agent.
     pub itself: Option<String>,
 }
@@ -132,10 +134,29 @@ impl Toolbox {
             }
             None => gather.await?,
         };
+        for rule in &memo.extras.rules {
+            check_pattern(&rule.pattern)?;
+            // A misspelt rule would guard nothing.
+            if rule.permission != Permission::Allow
+                && !definition.search
+                && !fixed.iter().any(|it| names_tool(&rule.pattern, &it.source, &it.tool))
+            {
+                return Err(ErrorKind::Usage
+                    .error(format!("the rule for `{}` matches none of the agent's tools", rule.pattern)));
+            }
+        }
         let rules =
             [Permissions { default: None, rules: memo.extras.rules.clone() }, definition.tool_permissions.clone()];
         let (own, itself) = (own_tools::of(definition), agent.map(|agent| crate::as_tool::source_name(&agent.row)));
-        let mut toolbox = Self { fixed: Vec::new(), found: Vec::new(), own, rules, is_strangers, itself };
+        let mut toolbox = Self {
+            fixed: Vec::new(),
+            found: Vec::new(),
+            own,
+            rules,
+            is_strangers,
+            may_lift_asks: memo.may_lift_asks,
+            itself,
+        };
         let mut names = std::collections::HashSet::new();
         fixed.retain(|offered| {
             names.insert(offered.spec.name.clone()) && toolbox.permission(offered) != Some(Permission::Deny)
@@ -155,8 +176,11 @@ impl Toolbox {
     pub fn permission(&self, Offered { source, tool, .. }: &Offered) -> Option<Permission> {
         let [asked, own] = &self.rules;
         let own = if self.is_strangers { own.only_strict(source, tool) } else { own.of(source, tool) };
-        // A request cannot lift what the agent denies.
-        own.filter(|own| *own == Permission::Deny).or(asked.of(source, tool)).or(own)
+        match (own, asked.of(source, tool)) {
+            (Some(Permission::Ask), Some(Permission::Allow)) if !self.may_lift_asks => own,
+            (Some(Permission::Deny), _) | (_, None) => own,
+            (_, asked) => asked,
+        }
     }
 
     /// Whether the model can now call it.

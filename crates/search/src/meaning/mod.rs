@@ -9,7 +9,7 @@ mod vectors;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use local::LocalModel;
@@ -103,7 +103,7 @@ impl Meanings {
         self.model.get_or_try_init(load).await
     }
 
-    /// A vector for each text that the model can read. An error says why there is no model.
+    /// `texts` are a request and then its parts. Each that the model can read gets a vector. An error says why there is no model.
     pub(crate) async fn embed_queries(self: &Arc<Self>, texts: &[&str]) -> Result<Vec<Option<Embedded>>> {
         if texts.is_empty() || self.is_off() {
             return Ok(Vec::new());
@@ -114,10 +114,13 @@ impl Meanings {
         let prefixed: Vec<String> = texts.iter().map(|text| format!("{}{text}", self.settings.query_prefix)).collect();
         let embedded = |vector: Vec<f32>, is_gibberish| Embedded { vector: Quantised::of(&vector), is_gibberish };
         let all = match self.model().await? {
-            Model::Local(model) => prefixed
-                .iter()
-                .map(|text| Ok(model.embed(text)?.map(|(vector, tokens)| embedded(vector, is_gibberish(text, tokens)))))
-                .collect(),
+            Model::Local(model) => {
+                let found = on_every_core(model, prefixed.clone(), LocalModel::embed).await?;
+                let all = found.into_iter().zip(&prefixed);
+                Ok(all
+                    .map(|(found, text)| found.map(|(vector, tokens)| embedded(vector, is_gibberish(text, tokens))))
+                    .collect())
+            }
             Model::Remote(model) => Ok(model
                 .embed(&prefixed, API_TIMES.0)
                 .await?
@@ -215,23 +218,35 @@ impl Meanings {
     }
 
     async fn embed_passages(self: &Arc<Self>, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
-        let model = match self.model().await? {
-            Model::Remote(model) => return model.embed(&texts, API_TIMES.1).await,
-            Model::Local(model) => model,
-        };
-        // One at a time, since a quantised model's answer varies with the rest of its batch.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let start = |share: &[String]| {
-            let (model, share) = (model.clone(), share.to_vec());
-            spawn_blocking(move || share.iter().map(|text| model.embed_passage(text)).collect::<Result<Vec<_>>>())
-        };
-        let (shares, mut vectors): (Vec<_>, _) =
-            (texts.chunks(texts.len().div_ceil(cores).max(1)).map(start).collect(), Vec::new());
-        for share in shares {
-            vectors.extend(share.await.cannot("run the model")??);
+        match self.model().await? {
+            Model::Remote(model) => model.embed(&texts, API_TIMES.1).await,
+            Model::Local(model) => on_every_core(model, texts, LocalModel::embed_passage).await,
         }
-        Ok(vectors)
     }
+}
+
+/// One text at a time on each, since a quantised model's answer varies with the rest of its batch.
+async fn on_every_core<T: Send + 'static>(
+    model: &Arc<LocalModel>,
+    texts: Vec<String>,
+    embed: fn(&LocalModel, &str) -> Result<T>,
+) -> Result<Vec<T>> {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let (count, queue) = (texts.len(), Arc::new(parking_lot::Mutex::new(texts.into_iter().enumerate())));
+    let start = |_| {
+        let (model, queue) = (model.clone(), queue.clone());
+        spawn_blocking(move || {
+            std::iter::from_fn(|| queue.lock().next())
+                .map(|(place, text)| (place, embed(&model, &text)))
+                .collect::<Vec<_>>()
+        })
+    };
+    let mut done = Vec::new();
+    for share in (0..count.min(*CORES)).map(start).collect::<Vec<_>>() {
+        done.extend(share.await.cannot("run the model")?);
+    }
+    done.sort_by_key(|(place, _)| *place);
+    done.into_iter().map(|(_, embedded)| embedded).collect()
 }
 
 fn rows(vectors: &Vectors, snapshot: &Snapshot) -> Arc<Rows> {

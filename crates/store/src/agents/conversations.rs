@@ -59,8 +59,13 @@ impl Store {
         written(update.exec(&self.database).await, "the conversation").map(drop)
     }
 
-    pub async fn conversations_with_ids(&self, ids: &[&str]) -> Result<Vec<StoredConversation>> {
-        self.all(Entity::find().filter(Column::Id.is_in(ids.iter().copied()))).await
+    /// The one with that id, or else those with that name.
+    pub async fn conversations_called(&self, owner: &str, named: &str) -> Result<Vec<StoredConversation>> {
+        // Two searches by key, which SQLite would otherwise make one scan of the owner's rows.
+        let by_name = Column::OwnerId.eq(owner).and(Column::Name.eq(named));
+        let mut rows = self.all(Entity::find().filter(Column::Id.eq(named).or(by_name))).await?;
+        rows.retain(|row| row.owner_id == owner);
+        Ok(rows.iter().find(|row| row.id == named).cloned().map_or(rows, |row| vec![row]))
     }
 
     /// The most lately changed first.

@@ -19,6 +19,10 @@ impl Store {
         self.all(Entity::find().filter(Column::OwnerId.eq(owner)).order_by_asc(Column::Id)).await
     }
 
+    pub async fn has_schedules(&self, agent: &str) -> Result<bool> {
+        Ok(self.one(Entity::find().filter(Column::AgentId.eq(agent))).await?.is_some())
+    }
+
     pub async fn due_schedules(&self) -> Result<Vec<StoredSchedule>> {
         self.all(Entity::find().filter(Column::NextAt.lte(Utc::now()))).await
     }

@@ -19,7 +19,7 @@ impl MigrationTrait for Migration {
             table("agents", "*id owner_id uid definition collection_id? is_public:bool created_at:time"),
             table(
                 "conversations",
-                "*id owner_id agent_id title state memo writer length:int created_at:time updated_at:time",
+                "*id owner_id agent_id name? title state memo writer length:int created_at:time updated_at:time",
             ),
             under(
                 table("messages", "*conversation_id *number:int content created_at:time"),
@@ -49,6 +49,7 @@ impl MigrationTrait for Migration {
         let indexes = vec![
             index("agents", &["owner_id", "uid"]).unique().take(),
             index("conversations", &["owner_id", "updated_at"]),
+            index("conversations", &["owner_id", "name"]),
             index("conversations", &["state"]),
             index("memories", &["owner_id", "agent_id"]),
             index("schedules", &["next_at"]),

@@ -21,6 +21,8 @@ table! {
         pub owner_id: String,
         /// Empty if it is with no defined agent.
         pub agent_id: String,
+        /// What its client calls it.
+        pub name: Option<String>,
         pub title: String,
         pub state: String,
         pub memo: String,

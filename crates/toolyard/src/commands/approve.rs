@@ -76,7 +76,7 @@ pub(super) async fn on_the_spot(session: &Session, id: &str) -> Result<()> {
     let mut approval: Approval = session.ask(&format!("GET {path}"), no_query()).await?;
     if approval.state == State::Pending {
         let is_approved =
-            prompt::confirm(&format!("The agent asks to {}.{}\nApprove?", approval.summary, details(&approval)))?;
+            prompt::confirm_afresh(&format!("The agent asks to {}.{}", approval.summary, details(&approval))).await?;
         approval =
             session.ask(&format!("POST {path}/{}", if is_approved { "approve" } else { "reject" }), no_query()).await?;
     }

@@ -203,11 +203,14 @@ fn a_client_that_goes_away_cancels_the_work() {
     mock.script([json!({"text": "On and on", "ending": "never"})]);
     leave_after("chunk");
     eventually("the model is left", || mock.last_request()["wasLeft"] == true);
-    mock.script([calls("hang", json!({"hang": true})), says("RESULTS")]);
-    leave_after("tool_call");
+    assert_eq!(yard.shell("agent usage --json").json().as_array().map(Vec::len), Some(1));
+    mock.script([json!({"calls": [["hang", {"hang": true}], ["version", {}]]}), says("RESULTS")]);
+    leave_after("tool_result");
     eventually("the call ends", || yard.shell("logs --json").json().to_string().contains("cancelled"));
     let id = client.get("/api/agents/slow/conversation/left").data()["id"].take();
-    assert!(yard.run(&["agent", "resume", id.as_str().unwrap()]).line().contains("may or may not have run"));
+    assert!(
+        yard.run(&["agent", "resume", id.as_str().unwrap()]).line().starts_with("1.0.0 | Error: The run was stopped")
+    );
 }
 
 #[test]
@@ -346,4 +349,31 @@ fn agents_are_tools_and_run_on_a_schedule() {
         column(&yard.shell("agent history --agent clock --json").json(), "state").ends_with(&["answered"; 2])
     });
     yard.shell(&format!("agent schedules --remove {schedule}")).ok();
+}
+
+#[test]
+fn a_rule_holds_or_is_refused_and_is_never_lost() {
+    let mock = ModelMock::start();
+    let yard = TestYard::new().with_models(&mock).with_kit("1.0.0");
+    let sees_shout = |line: &str| {
+        mock.script([says("Hello")]);
+        yard.shell(&format!("agent ask {line} Go")).ok();
+        offered(&mock.last_request()).contains(&"kit--shout")
+    };
+    yard.shell("agent ask --tool kit --deny kit@1.0.0::shout Go").fails_with("no version or path");
+    yard.shell("agent ask --tool kit --deny kit::shuot Go").fails_with("matches none");
+    assert!(!sees_shout("--tool kit --allow kit::* --deny *out -c one") && !sees_shout("-c one --max-steps 5"));
+    assert!(
+        !offered(&mock.last_request()).contains(&"search_tools") && sees_shout("--tool kit --deny * --allow kit::sh*")
+    );
+    yard.shell("agent create guarded --tool kit --deny shout").ok();
+    yard.shell("agent change guarded --ask version").ok();
+    assert!(!sees_shout("--agent guarded -c two"));
+
+    let server = yard.serve();
+    mock.script([calls("version", json!({})), says("Never mind")]);
+    let laptop = server.with_key(&yard.shell("key create").line()).laptop();
+    laptop.shell("agent ask -c two --allow * Go").fails_with("must approve");
+    laptop.shell("agent ask -c two Stop").ok();
+    assert_eq!(yard.shell("approve --json").json(), json!([]));
 }

@@ -87,6 +87,7 @@ fn a_model_that_is_busy_down_or_dear_is_waited_for_or_reported() {
     assert!(times[1] - times[0] >= 2000.0);
     for (reply, words, tries) in [
         (busy("3600"), "answered 429", 1),
+        (json!({"repeats": true}), "with no text", 3),
         (json!({"status": 500, "message": "on fire", "repeats": true}), "on fire", 3),
         (json!({"text": "a", "ending": "never"}), "said nothing for 3 s", 1),
     ] {

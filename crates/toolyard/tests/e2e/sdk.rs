@@ -30,14 +30,7 @@ fn it_installs_from_the_server_type_checks_and_works_with_stream_text() {
         output.stdout
     };
     let tarball = format!("{}/sdk/toolyard.tgz", server.url);
-    run(Command::new("npm").args([
-        "install",
-        "--no-audit",
-        "--no-update-notifier",
-        
-        "--noproxy=127.0.0.1",
-        &tarball,
-    ]));
+    run(Command::new("npm").args(["install", "--no-audit", "--no-update-notifier", "--noproxy=127.0.0.1", &tarball]));
     run(Command::new(format!("{peers}/.bin/tsc"))
         .args("--noEmit --strict --skipLibCheck --types node --module nodenext --target esnext main.mts".split(' ')));
 

@@ -42,7 +42,7 @@ struct Send {
     message: String,
     /// An id, or any name. With none, a new conversation.
     conversation_id: Option<String>,
-    /// With none, those of the conversation's last message.
+    /// What it leaves out stays as it was in the conversation.
     with: Option<Extras>,
     /// Variables for the agent's own tools that declare them.
     env: Option<Json>,
@@ -137,7 +137,7 @@ enum Role {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "text, or a list of parts that each have `text`")]
+#[serde(untagged, expecting = "text, or a list of parts ")]
 enum Content {
     Text(String),
     Parts(Vec<Part>),
@@ -145,7 +145,8 @@ enum Content {
 
 #[derive(Deserialize, JsonSchema)]
 struct Part {
-    text: String,
+    /// A part with none, such as a step's start, is passed over.
+    text: Option<String>,
 }
 
 async fn execute(cx: Cx, asked: Execute) -> Handled<Replied> {
@@ -153,7 +154,7 @@ async fn execute(cx: Cx, asked: Execute) -> Handled<Replied> {
     for Given { role, content } in asked.messages {
         let text = match content {
             Content::Text(text) => text,
-            Content::Parts(parts) => parts.into_iter().map(|part| part.text).collect::<Vec<_>>().join("\n"),
+            Content::Parts(parts) => parts.into_iter().filter_map(|part| part.text).collect::<Vec<_>>().join("\n"),
         };
         match role {
             Role::System => system.push(text),

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::{Value, json};
-use toolyard_agent::{PermissionRule, Schedule};
+use toolyard_agent::{PermissionRule, Permissions, Schedule, ranked};
 use toolyard_registry::rules::Permission;
 use toolyard_server::{AgentView, Api, no_query};
 use toolyard_types::Result;
@@ -51,15 +51,18 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// The most exact first, and of equals the strictest.
-    pub fn rules(&self) -> Vec<PermissionRule> {
+    /// These, with each earlier rule that is for another pattern. An empty pattern drops the earlier ones.
+    pub fn rules(&self, mut earlier: Vec<PermissionRule>) -> Vec<PermissionRule> {
         let lists = [(&self.deny, Permission::Deny), (&self.ask, Permission::Ask), (&self.allow, Permission::Allow)];
-        let rules = lists.into_iter().flat_map(|(patterns, permission)| {
+        let given = lists.into_iter().flat_map(|(patterns, permission)| {
             patterns.iter().map(move |it| PermissionRule { pattern: it.clone(), permission })
         });
-        let mut rules: Vec<PermissionRule> = rules.collect();
-        rules.sort_by_key(|rule| (rule.pattern.contains('*'), std::cmp::Reverse(rule.pattern.replace('*', "").len())));
-        rules
+        earlier.retain(|rule| given.clone().all(|new| !new.pattern.is_empty() && new.pattern != rule.pattern));
+        ranked(given.filter(|rule| !rule.pattern.is_empty()).chain(earlier).collect())
+    }
+
+    fn has_rules(&self) -> bool {
+        [&self.allow, &self.ask, &self.deny].iter().any(|patterns| !patterns.is_empty())
     }
 }
 
@@ -92,15 +95,15 @@ pub struct Create {
 
 impl Change {
     /// Empty text puts a field back to its default.
-    fn fields(&self) -> Value {
-        let (parts, rules) = (&self.parts, self.parts.rules());
+    fn fields(&self, earlier: Permissions) -> Value {
+        let (parts, permissions) = (&self.parts, Permissions { rules: self.parts.rules(earlier.rules), ..earlier });
         let mut fields = json!({
             "description": self.description, "routerModel": self.router, "temperature": self.temperature, "isPublic": self.public,
             "toolIds": parts.tools, "collectionIds": parts.collections, "search": parts.search, "memory": parts.memory,
             "model": parts.model, "systemPrompt": parts.prompt, "maxSteps": parts.max_steps, "maxCost": parts.max_cost,
-            "toolPermissions": (!rules.is_empty()).then(|| json!({"rules": rules})),
+            "toolPermissions": parts.has_rules().then_some(permissions),
         });
-        for members in fields.as_object_mut().into_iter() {
+        if let Some(members) = fields.as_object_mut() {
             members.retain(|_, value| !value.is_null() && *value != json!([]));
             members.values_mut().filter(|value| **value == "").for_each(|value| *value = Value::Null);
             members.values_mut().filter(|value| **value == json!([""])).for_each(|value| *value = json!([]));
@@ -114,7 +117,7 @@ fn at(method: &str, agent: &str) -> String {
 }
 
 pub async fn create(session: &Session, Create { fields, team }: Create) -> Result<()> {
-    let mut body = fields.fields();
+    let mut body = fields.fields(Permissions::default());
     (body["name"], body["team"]) = (fields.name.into(), team.into());
     let AgentView { agent, .. } = session.ask("POST /api/agents", body).await?;
     output::remark(&format!("Made {}/{}. Talk with it: toolyard agent chat {}", agent.owner, agent.uid, agent.uid));
@@ -122,7 +125,9 @@ pub async fn create(session: &Session, Create { fields, team }: Create) -> Resul
 }
 
 pub async fn change(session: &Session, change: Change) -> Result<()> {
-    let AgentView { agent, .. } = session.ask(&at("PATCH", &change.name), change.fields()).await?;
+    let earlier =
+        session.ask::<AgentView>(&at("GET", &change.name), no_query()).await?.agent.definition.tool_permissions;
+    let AgentView { agent, .. } = session.ask(&at("PATCH", &change.name), change.fields(earlier)).await?;
     output::remark(&format!("Changed {}/{}", agent.owner, agent.uid));
     Ok(())
 }

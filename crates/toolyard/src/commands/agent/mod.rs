@@ -20,7 +20,7 @@ pub enum Command {
     Resume(talking::Resume),
     /// Make an agent, and print its id
     Create(defining::Create),
-    /// Change what is given; a list takes the place of the one that it had
+    /// Change what is given; rules are added, tools and collections replace those that it had, and '' clears
     Change(defining::Change),
     /// List yours and your teams'
     List {

@@ -33,7 +33,13 @@ pub async fn history(session: &Session, History { conversation, delete, agent, l
     let Some(path) = conversation.map(|id| format!("/api/conversations/{}", Api::part(&id))) else {
         let all: Vec<Conversation> = session.list("/api/conversations", json!({"agent": agent}), limit).await?;
         return output::list(&all, format, "There are no conversations. Start one with: toolyard agent chat", |it| {
-            vec![it.id.clone(), output::time(it.updated_at), it.state.as_str().into(), it.title.clone()]
+            vec![
+                it.id.clone(),
+                it.name.clone().unwrap_or_default(),
+                output::time(it.updated_at),
+                it.state.as_str().into(),
+                it.title.clone(),
+            ]
         });
     };
     if delete {

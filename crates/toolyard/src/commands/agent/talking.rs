@@ -75,7 +75,7 @@ impl Setting {
             system_prompt: parts.prompt.clone(),
             search: parts.search,
             memory: parts.memory,
-            rules: parts.rules(),
+            rules: parts.rules(Vec::new()),
             max_steps: parts.max_steps,
             max_cost: parts.max_cost,
         };
@@ -164,7 +164,7 @@ impl Heard {
                 return ended;
             };
             match approve::on_the_spot(session, &id).await {
-                Err(error) if error.kind == ErrorKind::Denied => return ended,
+                Err(error) if [ErrorKind::Denied, ErrorKind::Cancelled].contains(&error.kind) => return ended,
                 answered => answered?,
             }
             (route, request) = (resume_route(&self.conversation), json!({}));
@@ -221,13 +221,13 @@ pub async fn resume(session: &Session, Resume { conversation, wait, format }: Re
 
 /// At a terminal, an error ends only that message. From a pipe, it ends the command.
 pub async fn chat(session: &Session, Chat { agent, mut setting }: Chat) -> Result<()> {
-    let is_interactive = prompt::can_ask();
+    let (is_interactive, lines) = (prompt::can_ask(), prompt::Lines::new()?);
     if is_interactive {
         output::remark("Type a message. Ctrl-C stops an answer, and Ctrl-D ends the chat.");
     }
     loop {
         let line = tokio::select! {
-            line = prompt::line(if is_interactive { "you: " } else { "" }) => line?,
+            line = lines.next("you: ") => line?,
             () = asked_to_stop() => None,
         };
         let Some(message) = line else { break };
