@@ -199,7 +199,7 @@ impl Model {
         meter: &mut Meter<'_>,
     ) -> Result<(StreamEnd, Option<Frames>), Failure> {
         let (protocol, key) = (self.provider.protocol, self.key.as_ref().map(|(_, key)| key.expose()));
-        let mut options = ChatOptions::default().with_capture_content(true).with_capture_tool_calls(true);
+        let mut options = ChatOptions::default().with_capture_content(true);
         // Mistral sends its counts unasked, and has no option that asks for them.
         (options.temperature, options.capture_usage) = (prompt.temperature, Some(protocol != AdapterKind::Mistral));
         if protocol == AdapterKind::Anthropic {
@@ -208,6 +208,7 @@ impl Model {
                 (Some(true), prompt.temperature.map(|value| value.min(1.0)));
         }
         let is_chat_completions = [AdapterKind::OpenAI, AdapterKind::Groq, AdapterKind::Mistral].contains(&protocol);
+        options.capture_tool_calls = Some(!is_chat_completions);
         let frames = is_chat_completions.then(|| Arc::new(Mutex::new(Frames::default())));
         if let Some(frames) = frames.clone() {
             options = options.with_raw_frame_fn(move |_, frame| frames.lock().read(frame.data));

@@ -25,7 +25,7 @@ pub(crate) fn message_of(
     may_be_empty: bool,
 ) -> Result<Message, Failure> {
     let unusable = |cause: String| Err(Failure::lasting(ErrorKind::Unreachable.error(cause)));
-    let (reads_own_calls, mut frames) = (frames.is_some(), frames.unwrap_or_default());
+    let mut frames = frames.unwrap_or_default();
     let cut_off = format!("the reply of {model} was cut off");
     match &end.captured_stop_reason {
         _ if let Some(failure) = &frames.failure => {
@@ -46,7 +46,6 @@ pub(crate) fn message_of(
     for part in end.captured_content.into_iter().flatten() {
         match part {
             ContentPart::Text(text) => content += &text,
-            ContentPart::ToolCall(_) if reads_own_calls => {}
             ContentPart::ToolCall(call) => {
                 tool_calls.push(ToolCall { id: call.call_id, name: call.fn_name, input: call.fn_arguments })
             }

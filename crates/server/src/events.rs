@@ -14,6 +14,9 @@ use toolyard_mcp::message::Message;
 /// Proxies drop a connection that says nothing.
 pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
+/// The work goes on before an event is written, and events that come close together share one write.
+const GATHERING_TIME: Duration = Duration::from_millis(1);
+
 pub(crate) trait AsEvent: Send + 'static {
     fn as_event(&self) -> String;
 }
@@ -32,16 +35,22 @@ pub(crate) fn respond<T: AsEvent>(
 ) -> Response {
     let next = async |(mut queue, work): (mpsc::Receiver<T>, Option<BoxFuture<'static, Vec<T>>>)| {
         let mut work = work?;
-        let text = tokio::select! {
-            biased;
-            Some(next) = queue.recv() => [next].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).map(|it| it.as_event()).collect(),
-            answers = &mut work => {
-                let rest = std::iter::from_fn(|| queue.try_recv().ok()).chain(answers).map(|it| it.as_event()).collect();
-                return Some((rest, (queue, None)));
-            }
-            () = tokio::time::sleep(KEEP_ALIVE) => ":\n\n".into(),
-        };
-        Some((text, (queue, Some(work))))
+        let mut answers = None;
+        let mut ready = tokio::select! {
+                    biased;
+                    Some(next) = queue.recv() => vec![next],
+                    done = &mut work => {
+        answers = Some(done);
+        Vec::new()
+        }
+                    () = tokio::time::sleep(KEEP_ALIVE) => return Some((":\n\n".into(), (queue, Some(work)))),
+                };
+        if answers.is_none() {
+            answers = tokio::time::timeout(GATHERING_TIME, &mut work).await.ok();
+        }
+        let work = answers.is_none().then_some(work);
+        ready.extend(std::iter::from_fn(|| queue.try_recv().ok()).chain(answers.into_iter().flatten()));
+        Some((ready.iter().map(T::as_event).collect::<String>(), (queue, work)))
     };
     let events = stream::iter([first]).chain(stream::unfold((queue, Some(work)), next)).map(Ok::<_, Infallible>);
     let headers = [(header::CONTENT_TYPE, "text/event-stream"), (HeaderName::from_static("x-accel-buffering"), "no")];

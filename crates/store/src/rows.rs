@@ -98,11 +98,13 @@ pub(crate) async fn upsert<M: Row>(database: &impl ConnectionTrait, row: M) -> R
 }
 
 pub(crate) async fn insert_all<M: Row>(database: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr> {
-    // Each length is a statement of its own to prepare, so there are few lengths.
-    const LENGTHS: [usize; 4] = [64, 16, 4, 1];
+    // Each length is a statement of its own to prepare, and a connection keeps a hundred.
+    const MOST_AT_ONCE: usize = 32;
     let mut rows = rows.into_iter().map(|row| row.into_active_model().reset_all());
-    while let Some(length) = LENGTHS.into_iter().find(|length| *length <= rows.len()) {
-        M::Entity::insert_many(rows.by_ref().take(length).collect::<Vec<_>>()).exec_without_returning(database).await?;
+    while rows.len() > 0 {
+        M::Entity::insert_many(rows.by_ref().take(MOST_AT_ONCE).collect::<Vec<_>>())
+            .exec_without_returning(database)
+            .await?;
     }
     Ok(())
 }

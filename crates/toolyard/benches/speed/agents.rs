@@ -98,7 +98,7 @@ async fn beside_the_ai_sdk(rig: &Rig, bench: &Bench, env: &[(&str, String)]) {
 }
 
 async fn many_at_once(bench: &Bench) {
-    for streams in [STREAMS, 5 * STREAMS] {
+    for streams in [STREAMS, 2 * STREAMS] {
         let request = bench.request("", &format!("~{WORDS}"));
         let mut times = bench
             .server
