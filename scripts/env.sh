@@ -64,6 +64,15 @@ caddy_program() {
   command -v caddy || echo "$programs/caddy/bin/caddy"
 }
 
+# Prints the path of Chromium or Chrome: the system's, or Debian's.
+chromium_program() {
+  local name mac='/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'
+  for name in chromium chromium-browser google-chrome "$mac"; do
+    command -v "$name" && return
+  done
+  apt-get update >&2 && apt-get install --yes --no-install-recommends chromium >&2 && command -v chromium
+}
+
 # Prints the folder that has PostgreSQL's initdb and pg_ctl.
 postgres_programs() {
   local initdb

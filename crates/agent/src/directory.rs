@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolyard_registry::Caller;
-use toolyard_registry::collections::{CollectionChange, NewCollection, NewPin};
+use toolyard_registry::collections::{CollectionChange, NewCollection, NewPin, PROFILE_LENGTH};
 use toolyard_store::{StoredAgent, Window, new_id};
 use toolyard_types::{ErrorKind, Progress, Result, SourceRef, text};
 
@@ -231,6 +231,16 @@ impl Agents {
         refuse_limited(caller)?;
         let (viewer, mut agents) = (self.viewer(caller).await?, Vec::new());
         for row in self.store().agents((!public).then_some(&viewer.owners), window).await? {
+            agents.push(self.describe(caller, row).await?);
+        }
+        Ok(agents)
+    }
+
+    pub async fn public_agents_of(&self, caller: &Caller, owner: &str) -> Result<Vec<Agent>> {
+        refuse_limited(caller)?;
+        let (all, mut agents) =
+            (self.store().agents(Some(&[owner.into()]), Window::first(MAX_AGENTS)).await?, Vec::new());
+        for row in all.into_iter().filter(|row| row.is_public).take(PROFILE_LENGTH) {
             agents.push(self.describe(caller, row).await?);
         }
         Ok(agents)

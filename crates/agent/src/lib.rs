@@ -8,6 +8,7 @@ mod conversations;
 mod decisions;
 mod definition;
 mod directory;
+mod forking;
 mod journal;
 mod memory;
 mod permissions;

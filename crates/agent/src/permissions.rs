@@ -69,6 +69,12 @@ impl Permissions {
             .or(self.default)
     }
 
+    /// For a copy of a stranger's agent, which would otherwise spend its new owner's grants unasked.
+    pub(crate) fn keep_only_restrictions(&mut self) {
+        self.default.take_if(|permission| *permission == Permission::Allow);
+        self.rules.iter_mut().for_each(|rule| rule.permission = rule.permission.max(Permission::Ask));
+    }
+
     /// For a stranger's agent, whose word must not be enough to spend the caller's grants.
     pub(crate) fn only_strict(&self, source: &str, tool: &str) -> Option<Permission> {
         self.of(source, tool).filter(|permission| *permission != Permission::Allow)

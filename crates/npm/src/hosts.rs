@@ -30,11 +30,21 @@ pub struct MentionedHosts {
 }
 
 impl Npm {
-    pub fn mentioned_hosts(&self, name: &str, version: &ContentHash, secret: &str) -> MentionedHosts {
-        let Ok(manifest) = self.installed_manifest(name, version) else { return MentionedHosts::default() };
+    /// For that secret or, with none, for any.
+    pub fn declared_hosts(&self, name: &str, version: &ContentHash, secret: Option<&str>) -> BTreeSet<HostRule> {
+        let manifest =
+            crate::check_name(name).and_then(|()| self.installed_manifest(name, version)).unwrap_or_default();
         let declared = &manifest["toolyard"]["hosts"];
-        let declared = declared.get(secret).unwrap_or(declared).as_array().into_iter().flatten();
+        let by_secret =
+            declared.as_object().into_iter().flatten().filter(|(name, _)| secret.is_none_or(|it| it == *name));
+        let lists = by_secret.map(|(_, list)| list).chain([declared]).filter_map(|list| list.as_array());
+        lists.flatten().filter_map(|host| host.as_str()?.parse().ok()).collect()
+    }
 
+    pub fn mentioned_hosts(&self, name: &str, version: &ContentHash, secret: &str) -> MentionedHosts {
+        if self.installed_manifest(name, version).is_err() {
+            return MentionedHosts::default();
+        }
         let mut counts: BTreeMap<HostRule, usize> = BTreeMap::new();
         let folder = self.cache.package(version).join("node_modules").join(name).canonicalize().unwrap_or_default();
         let mut walk = ignore::WalkBuilder::new(folder);
@@ -53,7 +63,7 @@ impl Npm {
         let mut in_code: Vec<HostRule> = counts.keys().cloned().collect();
         in_code.sort_by_key(|rule| (!rule.to_string().starts_with("api."), usize::MAX - counts[rule]));
         in_code.truncate(MAX_FOUND);
-        MentionedHosts { declared: declared.filter_map(|host| host.as_str()?.parse().ok()).collect(), in_code }
+        MentionedHosts { declared: self.declared_hosts(name, version, Some(secret)), in_code }
     }
 }
 

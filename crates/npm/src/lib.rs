@@ -10,6 +10,7 @@ mod machine;
 mod manifest;
 mod node;
 mod pool;
+mod readme;
 mod review;
 mod scaffold;
 mod self_test;

@@ -14,6 +14,7 @@ pub mod health;
 mod home;
 mod install;
 pub mod jobs;
+pub mod market;
 mod models;
 pub mod records;
 mod resolve;
@@ -61,6 +62,9 @@ pub struct Registry {
     folder: PathBuf,
     finder: catalogue::Finder,
     recorder: records::Recorder,
+    popularity: Arc<records::Kept>,
+    /// By the key of a tool or an agent.
+    prices: Fresh<String, Option<toolyard_types::Credit>>,
     job_queued: Notify,
 }
 
@@ -84,6 +88,8 @@ impl Registry {
             folder: home.folder.clone(),
             finder: catalogue::Finder::new(home),
             recorder: records::Recorder::start(store.clone(), home.settings.runs.keep),
+            popularity: Arc::default(),
+            prices: Fresh::default(),
             job_queued: Notify::new(),
             store,
             npm,

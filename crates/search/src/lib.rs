@@ -6,6 +6,7 @@
 mod fields;
 mod index;
 mod keywords;
+mod labels;
 mod meaning;
 mod parts;
 mod passing;

@@ -1,5 +1,8 @@
 //! Answers a query.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use tantivy::schema::Value;
 use toolyard_types::{Context, Result};
 
@@ -22,6 +25,10 @@ pub struct Query {
     pub text: Option<String>,
     /// They apply before the cut.
     pub filters: Vec<Filter>,
+    /// Hits that have these labels come first, in this order.
+    pub first: Arc<[String]>,
+    /// Count the hits for each label that starts with this.
+    pub facet: Option<&'static str>,
     pub offset: usize,
     pub limit: usize,
 }
@@ -31,6 +38,8 @@ pub struct Found {
     pub total: usize,
     /// The payloads, best first.
     pub hits: Vec<Vec<u8>>,
+    /// By the rest of the label.
+    pub facets: BTreeMap<String, usize>,
     /// Why some or all of the ranking went by keywords alone, if it did.
     pub shortfall: Option<String>,
 }
@@ -93,8 +102,13 @@ impl Index {
         add_missing(&mut hits, leaders.iter().map(|leader| Scored { score: 0.0, ..*leader }).collect());
         let (total, missing) =
             (hits.len(), if embedded.is_empty() { 0 } else { self.meanings.unembedded(snapshot, &passes) });
+        let (facets, first) = snapshot.by_labels(query, &hits, depth)?;
         let mut ranked = snapshot.best_of(hits, &exact, depth.max(texts.len() + 1));
         snapshot.cover_parts(&mut ranked, leaders);
+        if !first.is_empty() {
+            ranked.retain(|hit| !first.contains(&hit.document));
+            ranked.splice(..0, first.into_iter().map(|document| Scored { document, score: 0.0 }));
+        }
         let payload = |hit: &Scored| {
             Ok(snapshot
                 .stored(hit.document as usize)?
@@ -105,6 +119,7 @@ impl Index {
         };
         Ok(Found {
             total,
+            facets,
             hits: ranked.iter().skip(query.offset).take(query.limit).map(payload).collect::<tantivy::Result<_>>()?,
             shortfall: (missing > 0)
                 .then(|| format!("{missing} were ranked by keywords alone, as they are not embedded yet")),
@@ -114,8 +129,7 @@ impl Index {
 
 fn add_missing(hits: &mut Vec<Scored>, wanted: Vec<Scored>) {
     if !wanted.is_empty() {
-        let mut missing: std::collections::BTreeMap<u32, Scored> =
-            wanted.into_iter().map(|hit| (hit.document, hit)).collect();
+        let mut missing: BTreeMap<u32, Scored> = wanted.into_iter().map(|hit| (hit.document, hit)).collect();
         hits.iter().for_each(|hit| _ = missing.remove(&hit.document));
         hits.extend(missing.into_values());
     }

@@ -88,7 +88,7 @@ impl Server {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let key = key_in_path
             .or(bearer.map(|(_, key)| key.trim()))
-            .or_else(|| session_cookie(head).filter(|_| !is_for_any_site));
+            .or_else(|| session_cookie(head).filter(|_| !is_for_any_site && !is_linked_call(head)));
         let caller = match key {
             Some(key) => self.registry.authenticate(key).await,
             None => Err(ErrorKind::Unauthenticated
@@ -127,6 +127,12 @@ fn session_cookie(head: &Parts) -> Option<&str> {
     text_of(head, &header::COOKIE)?
         .split(';')
         .find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+}
+
+/// A link on another site sends the cookie and no `Origin`. It may open a page, but never call the API.
+fn is_linked_call(head: &Parts) -> bool {
+    let is_from_elsewhere = |site: &axum::http::HeaderValue| site != "same-origin" && site != "none";
+    head.uri.path().starts_with("/api/") && head.headers.get("sec-fetch-site").is_some_and(is_from_elsewhere)
 }
 
 /// A web page elsewhere can point its own name at this machine, or send a request with the user's cookie.

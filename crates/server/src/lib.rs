@@ -1,4 +1,4 @@
-//! The HTTP API, with TPMJS's routes where it has them; the MCP endpoints; and OAuth for those.
+//! The HTTP API, with TPMJS's routes where it has them; the web pages; the MCP endpoints; and OAuth for those.
 //!
 //! Each REST route is declared once, with who may call it. The guard, the OpenAPI document and the
 //! command line's client all work from that table.
@@ -11,6 +11,7 @@ mod listen;
 mod mcp;
 mod oauth;
 mod openapi;
+mod pages;
 mod rate;
 mod request;
 mod routes;
@@ -42,5 +43,7 @@ fn router(agents: Arc<Agents>, stopping: CancellationToken) -> axum::Router {
     let (rates, service, sessions, logins) = Default::default();
     let server =
         Arc::new(Server { registry: Arc::clone(&**agents), agents, rates, service, sessions, logins, stopping });
-    oauth::add_to(mcp::add_to(routes::table().into_router(server.clone()), &server), &server)
+    let mut table = routes::table();
+    table.0.extend(pages::table().0);
+    oauth::add_to(mcp::add_to(pages::add_assets(table.into_router(server.clone())), &server), &server)
 }

@@ -20,6 +20,7 @@ pub(crate) fn document(table: &Table) -> Value {
     json!({
         "openapi": "3.1.0",
         "info": {"title": "Toolyard", "version": env!("CARGO_PKG_VERSION")},
+        "tags": table.0.chunk_by(|left, right| left.group == right.group).map(|routes| json!({"name": routes[0].group})).collect::<Value>(),
         "paths": paths,
         "components": {"schemas": generator.take_definitions(true), "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     })
@@ -43,6 +44,7 @@ fn operation(route: &Route, path: &str, generator: &mut SchemaGenerator) -> Valu
     };
     let mut operation = json!({
         "summary": route.summary,
+        "tags": [route.group],
         "x-access": access,
         "security": security,
         "parameters": parameters(route, path, &input),

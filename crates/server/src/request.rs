@@ -37,6 +37,8 @@ pub(crate) struct Cx {
     pub window: Window,
     /// The body of a route that takes a file.
     pub upload: Bytes,
+    /// Only a page has one.
+    pub visit: Option<Box<crate::pages::Visit>>,
 }
 
 impl std::ops::Deref for Cx {

@@ -48,10 +48,14 @@ pub(crate) struct Route {
     pub path: &'static str,
     pub access: Access,
     pub summary: &'static str,
+    /// Its part of the reference.
+    pub group: &'static str,
     pub takes: Takes,
     /// It is of the executor protocol, which has its own errors and is open to any site's pages.
     pub is_executor: bool,
     pub takes_key_in_path: bool,
+    /// It is for a browser, and so are its errors.
+    pub is_page: bool,
     pub status: u16,
     pub page_sizes: Option<(u32, u32)>,
     pub input_schema: fn(&mut SchemaGenerator) -> Schema,
@@ -113,9 +117,11 @@ impl Table {
             path,
             access,
             summary,
+            group: "",
             takes,
             is_executor: false,
             takes_key_in_path: false,
+            is_page: false,
             status: A::STATUS,
             page_sizes,
             input_schema,
@@ -138,6 +144,9 @@ impl Table {
             }
         }
         let not_found = async |request: Request| {
+            if request.headers().get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html")) {
+                return crate::pages::refuse(ErrorKind::NotFound.error("there is no such page").into(), request.uri());
+            }
             // A path that is not known may still have a key in it.
             let path = Some(request.uri().path()).filter(|path| !path.contains("/k/")).unwrap_or("at that path");
             Refusal::from(
@@ -163,8 +172,11 @@ impl Route {
     }
 
     async fn serve(&self, server: Arc<Server>, request: Request) -> Response {
-        let mut response =
-            self.handle(server, request).await.unwrap_or_else(|refusal| refusal.respond(self.is_executor));
+        let page = self.is_page.then(|| request.uri().clone());
+        let mut response = self.handle(server, request).await.unwrap_or_else(|refusal| match page {
+            Some(page) => crate::pages::refuse(refusal, &page),
+            None => refusal.respond(self.is_executor),
+        });
         let headers = response.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -202,7 +214,8 @@ impl Route {
             }
             Takes::Upload | Takes::Document => read_body(body, UPLOAD).await?,
         };
-        let cx = Cx { server, caller, local, params, window: toolyard_store::Window::first(0), upload };
+        let visit = self.is_page.then(|| Box::new(crate::pages::Visit::of(&server, &head)));
+        let cx = Cx { server, caller, local, params, window: toolyard_store::Window::first(0), upload, visit };
         (self.handler)(cx, head.uri.query().unwrap_or_default(), self.takes)?.await
     }
 }

@@ -23,6 +23,8 @@ pub enum UsageOf<'a> {
     Caller(&'a str),
     /// The calls that used this team's grants.
     Lender(&'a str),
+    /// Everyone's calls of a source's id and a tool's name.
+    Tool(&'a str, &'a str),
 }
 
 #[derive(Clone, Copy)]
@@ -114,6 +116,7 @@ impl Store {
             UsageOf::Everyone => query,
             UsageOf::Caller(user) => query.filter(Column::OwnerId.eq(user)),
             UsageOf::Lender(team) => query.filter(Column::LenderId.eq(team)),
+            UsageOf::Tool(source, tool) => query.filter(Column::SourceId.eq(source)).filter(Column::Tool.eq(tool)),
         };
         let column = match by {
             UsageColumn::Day => Column::Day,

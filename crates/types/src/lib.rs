@@ -2,6 +2,7 @@
 
 mod about;
 mod access;
+mod credit;
 mod error;
 mod hash;
 mod host;
@@ -21,6 +22,7 @@ mod traffic;
 
 pub use about::{About, CleanupStep, Declared, HealthCheck};
 pub use access::{Access, Grants, SecretGrant};
+pub use credit::Credit;
 pub use error::{Context, Error, ErrorKind, Original, Result};
 pub use hash::ContentHash;
 pub use host::{Endpoint, Host, HostRule};

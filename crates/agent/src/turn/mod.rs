@@ -22,6 +22,7 @@ use thread::Thread;
 use toolbox::Toolbox;
 use toolyard_model::{Budget, Chat, Message, Prompt, Usage};
 use toolyard_registry::Caller;
+use toolyard_registry::market::Hold;
 use toolyard_types::{ErrorKind, Result, Secret, text};
 
 use crate::conversations::{ConversationState, message_id};
@@ -49,6 +50,8 @@ pub struct Turn {
     env: BTreeMap<String, Secret>,
     place: Place,
     transcript: Transcript,
+    /// The price of another's agent.
+    hold: Option<Hold>,
 }
 
 impl Turn {
@@ -63,7 +66,10 @@ impl Turn {
 
     /// Also returns the calls and usage of a run that failed.
     pub(crate) async fn run_and_recount(mut self, events: &dyn Events) -> (Result<Finished>, Vec<CallRecord>, Usage) {
-        let ended = Box::pin(self.steps(events)).await;
+        let mut ended = Box::pin(self.steps(events)).await;
+        if let Some(hold) = self.hold.take().filter(|_| ended.is_ok() && !self.transcript.was_ignored) {
+            ended = Box::pin(hold.charge(self.conversation_id())).await;
+        }
         let state = match &ended {
             Ok(()) => ConversationState::Answered,
             Err(error) if error.kind == ErrorKind::Pending && !self.thread.memo.waiting.is_empty() => {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_model::{Caps, Chat, Message};
 use toolyard_registry::Caller;
 use toolyard_registry::approvals::State;
+use toolyard_registry::market::Offering;
 use toolyard_store::{StoredConversation, new_id};
 use toolyard_types::{ErrorKind, Progress, Result, Scope, Secret, Silent};
 
@@ -283,7 +284,15 @@ impl Agents {
         if let Some(tape) = &place.tape {
             context_tokens = tape.through("context", &own_room, async { Ok(context_tokens) }).await?;
         }
+        let mut hold = None;
+        if let Some(Defined { row, .. }) =
+            agent.filter(|_| is_strangers && !place.tape.as_ref().is_some_and(|tape| tape.is_replaying()))
+        {
+            let offering = Offering { key: &row.id, seller: &row.owner_id, label: &format!("the agent {}", row.uid) };
+            hold = Box::pin(self.hold_price(caller, offering)).await?;
+        }
         Ok(Turn {
+            hold,
             agents: self.clone(),
             caller: caller.clone(),
             system: super::own_tools::instructions(&definition),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_schema::Change;
 use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
-use toolyard_types::{ContentHash, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
+use toolyard_types::{ContentHash, Credit, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
 
 use crate::grants::GrantChange;
 use crate::{Caller, Registry};
@@ -46,6 +46,13 @@ pub enum Action {
         /// The names of those that it sends.
         variables: Vec<String>,
     },
+    /// Accepting a price, for this call and later ones.
+    Pay {
+        key: String,
+        what: String,
+        seller: String,
+        price: Credit,
+    },
     /// An MCP server's tools, as it now defines them.
     Redefine {
         source_id: String,
@@ -62,6 +69,7 @@ pub(super) enum Undo {
     Restore { owner: String, collection: String, source_id: String, change: Box<(Grants, Grants)> },
     Unshare { source_id: String },
     Redefine { version_id: String, tools: Vec<Tool> },
+    Price { user: String, key: String, earlier: Credit },
     Nothing,
 }
 
@@ -70,7 +78,7 @@ impl Action {
         match self {
             Self::Install { grants, .. } => grants,
             Self::Grant { grant, .. } => std::slice::from_ref(grant),
-            Self::Share { .. } | Self::Call { .. } | Self::Redefine { .. } => &[],
+            Self::Share { .. } | Self::Call { .. } | Self::Pay { .. } | Self::Redefine { .. } => &[],
         }
     }
 
@@ -78,9 +86,14 @@ impl Action {
         matches!(self, Self::Share { .. }) || self.grants().iter().any(GrantChange::needs_an_admin)
     }
 
+    /// Each thing that it would grant.
+    pub fn given(&self) -> Vec<String> {
+        self.grants().iter().flat_map(describe).collect()
+    }
+
     /// All that it would do, in one sentence.
     pub fn summary(&self) -> String {
-        let given: Vec<String> = self.grants().iter().flat_map(describe).collect();
+        let given = self.given();
         match self {
             Self::Install { name, version, .. } if given.is_empty() => format!("install {name}@{version}"),
             Self::Install { name, version, .. } => {
@@ -90,6 +103,9 @@ impl Action {
                 let place =
                     if collection.is_empty() { String::new() } else { format!(" in the collection {collection}") };
                 format!("give {name}@{version}{place} {}", given.join("; "))
+            }
+            Self::Pay { what, seller, price, .. } => {
+                format!("pay {seller} {price} of your credit for each use of {what}")
             }
             Self::Share { name, .. } => format!("let every user find and run {name}"),
             Self::Call { tool, input, .. } => format!("call {tool} with {}", text::head(input, 200)),
@@ -175,6 +191,11 @@ impl Registry {
                 self.set_public(&source, true).await.map(|()| Undo::Unshare { source_id: source.id })
             }
             Action::Call { .. } => Ok(Undo::Nothing),
+            Action::Pay { key, price, .. } => {
+                let earlier = self.store.accepted_price(requester, key).await?;
+                self.store.accept_price(requester, key, *price).await?;
+                Ok(Undo::Price { user: requester.into(), key: key.clone(), earlier })
+            }
             Action::Redefine { version_id, tools, .. } => Ok(Undo::Redefine {
                 version_id: version_id.clone(),
                 tools: self.swap_tools(version_id, tools.clone()).await?,
@@ -234,6 +255,10 @@ impl Registry {
                 self.store.change_grants(&GrantHolder { owner, collection }, &source_id, restore).await.map(drop)
             }
             Undo::Redefine { version_id, tools } => self.swap_tools(&version_id, tools).await.map(drop),
+            Undo::Price { user, key, earlier } => {
+                let most = earlier.min(self.store.accepted_price(&user, &key).await?);
+                self.store.accept_price(&user, &key, most).await
+            }
             Undo::Nothing => Ok(()),
             Undo::Unshare { source_id } => {
                 self.store.change_source(&source_id, |source| source.is_public = false).await

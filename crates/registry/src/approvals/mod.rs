@@ -121,7 +121,12 @@ impl Registry {
     }
 
     /// Asking again gets the approval that is already waiting, and `check` does not run again.
-    async fn propose(&self, caller: &Caller, request: String, check: impl Future<Output = Result<Action>>) -> Error {
+    pub(crate) async fn propose(
+        &self,
+        caller: &Caller,
+        request: String,
+        check: impl Future<Output = Result<Action>>,
+    ) -> Error {
         let request = ContentHash::of(request).to_string();
         let file = async {
             let pending = self
@@ -175,6 +180,11 @@ impl Registry {
         Ok(approvals)
     }
 
+    pub async fn has_pending_approvals(&self, caller: &Caller) -> Result<bool> {
+        let owner = (!caller.has(Scope::Admin)).then_some(caller.user.as_str());
+        Ok(!self.store.approvals(owner, Some(State::Pending.as_str()), Window::first(1)).await?.is_empty())
+    }
+
     pub async fn approval(&self, caller: &Caller, id: &str) -> Result<Approval> {
         self.describe_approval(self.visible_approval(caller, id).await?).await
     }
@@ -208,6 +218,9 @@ impl Registry {
                     && let Some(source) = self.store.source(source_id).await?
                 {
                     self.check_manages(caller, &source.identity.owner, name).await?;
+                }
+                if matches!(action, Action::Pay { .. }) && row.owner_id != caller.user {
+                    return Err(ErrorKind::Denied.error("only the user who would pay may accept a price"));
                 }
                 let has_consent =
                     row.owner_id == caller.user || matches!(action, Action::Grant { has_consent: true, .. });

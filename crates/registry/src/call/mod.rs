@@ -18,6 +18,7 @@ use toolyard_types::{
 };
 
 use crate::grants::advise;
+use crate::market::{Offering, tool_key};
 use crate::resolve::{Resolved, ResolvedTool};
 use crate::{Caller, Registry};
 
@@ -111,9 +112,15 @@ impl Registry {
 
         self.recorder.make_room().await;
         let mut record = Record::begin(&self.recorder, caller, &source, tool, &input, &env);
+        let mut hold = None;
         let prepare = async {
             let access = authorise::access(&id.source, &source, tool, env)?;
             self.validate(&source, tool, &mut input)?;
+            if source.may_cost {
+                let (key, label) = (tool_key(&source.source.id, &tool.name), source.tool_id(&tool.name));
+                let offering = Offering { key: &key, seller: &source.source.identity.owner, label: &label };
+                hold = Box::pin(self.hold_price(caller, offering)).await?.map(Box::new);
+            }
             let asks = caution == Caution::Always || (caution == Caution::IfGranted && source.holds_access());
             let permission = tool.permission.max(if asks { Permission::Ask } else { Permission::Allow });
             if permission != Permission::Allow {
@@ -145,6 +152,11 @@ impl Registry {
                 .iter()
                 .map(|message| format!("{} is deprecated: {message}", source.source.identity.name)),
         );
+        if let Some(hold) = hold
+            && let Err(error) = Box::pin(hold.settle(&outcome.result, record.id())).await
+        {
+            outcome.result = outcome.result.and(Err(error));
+        }
         let (run_id, duration) = record.end(&outcome);
         self.learn_from_call(&source, tool, &outcome).await;
         let files = self.keep_files(caller, &run_id, &outcome).await;

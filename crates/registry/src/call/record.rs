@@ -55,6 +55,10 @@ impl<'a> Record<'a> {
         Self { recorder, started: Instant::now(), scrubber, run: Some(run) }
     }
 
+    pub fn id(&self) -> &str {
+        self.run.as_ref().map_or("", |run| &run.id)
+    }
+
     /// Returns the run's id, and how long it took.
     pub fn end(&mut self, Outcome { result, log, traffic }: &Outcome) -> (String, Duration) {
         let spell = |endpoint: &Endpoint| format!("{}:{}", endpoint.host, endpoint.port);

@@ -1,5 +1,6 @@
 //! Reading the catalogue, and sharing and removing sources.
 
+mod detail;
 mod document;
 mod evaluate;
 mod finder;
@@ -13,11 +14,12 @@ mod versions;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use detail::Detail;
 pub use evaluate::Evaluation;
 pub(crate) use finder::Finder;
 pub use listing::{Entry, Hit, Listing, Package};
 pub use offers::Offer;
-pub use search::{Found, ToolQuery};
+pub use search::{Facet, Found, Order, ToolQuery};
 pub(crate) use shelf::Key as ShelfKey;
 pub use shelf::{Extent, Shelf, Shelved};
 use toolyard_store::{SourceKind, StoredSource, Window};

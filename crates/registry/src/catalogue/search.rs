@@ -15,6 +15,22 @@ const MAX_QUERY_BYTES: usize = 16 * 1024;
 /// Ranking keeps all hits up to the end of the page.
 const MAX_DEPTH: u32 = 1_000_000;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// By successful calls in the last week.
+    Trending,
+    /// By calls in the last 30 days.
+    MostUsed,
+    /// By median time in the last 30 days.
+    Fastest,
+}
+
+#[derive(Clone, Copy)]
+pub enum Facet {
+    Category,
+    Health,
+}
+
 #[derive(Default)]
 pub struct ToolQuery {
     /// With none, tools are listed by quality.
@@ -30,11 +46,18 @@ pub struct ToolQuery {
     pub without_tag: Option<String>,
     /// Each a source's id and a tool's name.
     pub among: Option<Vec<(String, String)>>,
+    /// Only the public tools of the user or team of this id.
+    pub publisher: Option<String>,
+    /// Tools that have been used come first, in this order.
+    pub order: Option<Order>,
+    /// Count all of the hits by this.
+    pub facet: Option<Facet>,
 }
 
 pub struct Found {
     pub total: usize,
     pub hits: Vec<Hit>,
+    pub facets: BTreeMap<String, usize>,
     /// Why some or all of the ranking went by keywords alone, if it did.
     pub shortfall: Option<String>,
 }
@@ -51,6 +74,11 @@ impl Registry {
         let query = Query {
             filters: self.filters(caller, &viewer, &asked, collection).await?,
             text: asked.text.clone().filter(|text| !text.trim().is_empty()),
+            first: match asked.order {
+                Some(order) => Box::pin(self.popularity()).await?.ranked(order),
+                None => Default::default(),
+            },
+            facet: asked.facet.map(|facet| ["category:", "health:"][facet as usize]),
             offset: window.offset.min(MAX_DEPTH) as usize,
             limit: window.limit as usize,
         };
@@ -97,7 +125,7 @@ impl Registry {
             }
         }
         hits.retain(|hit| viewer.rules.permission(&hit.package.name, &hit.entry.tool.name) != Permission::Deny);
-        Ok(Found { total: found.total, hits, shortfall: found.shortfall })
+        Ok(Found { total: found.total, hits, facets: found.facets, shortfall: found.shortfall })
     }
 
     async fn filters(
@@ -127,6 +155,7 @@ impl Registry {
         }];
         let required = (asked.category.iter().map(|category| format!("category:{}", category.to_lowercase())))
             .chain(asked.tags.iter().map(|tag| format!("tag:{}", tag.to_lowercase())))
+            .chain(asked.publisher.iter().flat_map(|id| [format!("owner:{id}"), "public".into()]))
             .chain(caller.terms.source.iter().map(|name| format!("name:{name}")));
         filters.extend(required.map(|label| Filter::AnyOf(vec![label])));
         filters.extend(

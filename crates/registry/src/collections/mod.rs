@@ -15,6 +15,8 @@ use crate::secrets::name_within;
 use crate::{Caller, Registry};
 
 const MAX_COLLECTIONS: u32 = 1000;
+/// How many of each kind of thing a profile shows.
+pub const PROFILE_LENGTH: usize = 24;
 const MAX_NAME_CHARACTERS: usize = 100;
 const MAX_TEXT_BYTES: usize = 4000;
 
@@ -104,6 +106,15 @@ impl Registry {
             .into_iter()
             .filter(|collection| collection.is_public || viewer.owners.contains(&collection.owner_id))
         {
+            described.push(self.describe_collection(caller, collection).await?);
+        }
+        Ok(described)
+    }
+
+    pub async fn public_collections_of(&self, caller: &Caller, owner: &str) -> Result<Vec<Collection>> {
+        let (all, mut described) =
+            (self.store.collections(Some(&[owner.into()]), Window::first(MAX_COLLECTIONS)).await?, Vec::new());
+        for collection in all.into_iter().filter(|collection| collection.is_public).take(PROFILE_LENGTH) {
             described.push(self.describe_collection(caller, collection).await?);
         }
         Ok(described)

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_egress::is_public_host;
-use toolyard_types::{HostRule, Launch, Progress, Result, SourceRef};
+use toolyard_types::{HostRule, Progress, Result, SourceRef};
 
 use crate::{Caller, Registry};
 
@@ -38,10 +38,7 @@ impl Registry {
         progress: &dyn Progress,
     ) -> Result<Vec<Suggestion>> {
         let resolved = self.resolve(caller, source, collection, progress).await?;
-        let (package, version) = match &resolved.version.launch {
-            Some(Launch::NpmServer(server)) => (&server.package, &server.version),
-            _ => (&resolved.source.identity.name, &resolved.version.hash),
-        };
+        let (package, version) = resolved.npm_package();
         let mut mentioned = self.npm.mentioned_hosts(package, version, secret);
         mentioned.declared.extend(resolved.version.launch.as_ref().and_then(|launch| launch.remote()?.host()));
         let mut suggestions: Vec<Suggestion> = Vec::new();

@@ -62,14 +62,18 @@ impl Registry {
         let (transport, from, url) = self.mailer()?;
         let to = terms.email.as_deref().unwrap_or_default().parse().cannot("address the mail")?;
         let code = self.issue_code(&user, purpose, terms).await?;
-        let (subject, lead, option) = match purpose {
-            Purpose::Invitation => ("You are invited to Toolyard", "To make your account, within a week", " --sign-up"),
-            Purpose::Reset => ("Reset your Toolyard password", "To choose a new password, within an hour", ""),
-            _ => ("Verify your address for Toolyard", "To verify this address, within a week", ""),
+        let (subject, lead, page, option) = match purpose {
+            Purpose::Invitation => {
+                ("You are invited to Toolyard", "To make your account, within a week", "sign-up?code=", " --sign-up")
+            }
+            Purpose::Reset => {
+                ("Reset your Toolyard password", "To choose a new password, within an hour", "reset?code=", "")
+            }
+            _ => ("Verify your address for Toolyard", "To verify this address, within a week", "sign-in/", ""),
         };
         let body = format!(
-            "{lead}, run:\n\n    toolyard login {url}{option} --code {}\n\nIf you did not expect this, ignore it.\n",
-            code.expose()
+            "{lead}, open:\n\n    {url}/{page}{code}\n\nOr run:\n\n    toolyard login {url}{option} --code {code}\n\nIf you did not expect this, ignore it.\n",
+            code = code.expose()
         );
         let message = Message::builder()
             .from(from)

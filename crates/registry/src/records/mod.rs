@@ -1,16 +1,20 @@
 //! The record of each run, and the figures made from the records.
 
 mod pages;
+mod popularity;
 mod recorder;
 mod usage;
 
 use chrono::{DateTime, Utc};
 pub use pages::{PAGE_BYTES, Page};
+pub(crate) use popularity::Kept;
+pub use popularity::{Popularity, ToolUse};
 pub(crate) use recorder::{Recorder, texts_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_store::{Run, RunFile, RunFilter, RunHosts, Window};
 use toolyard_types::{Error, ErrorKind, Result, Scope, Silent, SourceRef, ToolId};
+pub(crate) use usage::by_day;
 pub use usage::{Stats, Usage, UsageBy, UsageQuery};
 
 use crate::{Caller, Registry};

@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use chrono::{Days, NaiveDate, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolyard_store::{Purpose, Tally, UsageColumn, UsageOf, Window};
+use toolyard_store::{Purpose, Store, Tally, UsageColumn, UsageOf, Window};
 use toolyard_types::{Health, Result, Scope};
 
-use crate::catalogue::{Hit, ToolQuery};
+use crate::catalogue::{Facet, Hit, Order, ToolQuery};
 use crate::{Caller, Registry};
 
 const SNAPSHOTS: &str = "snapshot/";
-const TRENDING_DAYS: u16 = 7;
-const MAX_TRENDING: usize = 1000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -60,7 +58,22 @@ pub struct Stats {
     pub failures: i64,
 }
 
-fn since(days: u16) -> NaiveDate {
+impl Usage {
+    fn of(name: String, tally: &Tally) -> Self {
+        let Tally { calls, failures, micros, .. } = *tally;
+        let (p50_ms, p95_ms) = (tally.quantile_ms(0.5), tally.quantile_ms(0.95));
+        Self { name, calls, failures, mean_ms: (micros / calls.max(1)) as f64 / 1000.0, p50_ms, p95_ms }
+    }
+}
+
+/// A row for each day, even one with no calls. Oldest first.
+pub(crate) async fn by_day(store: &Store, of: UsageOf<'_>, days: u16) -> Result<Vec<Usage>> {
+    let mut tallies = store.usage(of, UsageColumn::Day, since(days)).await?;
+    let row = |day: String| Usage::of(day.clone(), &tallies.remove(&(day, String::new())).unwrap_or_default());
+    Ok(since(days).iter_days().take(days.into()).map(|day| day.to_string()).map(row).collect())
+}
+
+pub(super) fn since(days: u16) -> NaiveDate {
     Utc::now().date_naive() - Days::new(days.saturating_sub(1).into())
 }
 
@@ -94,40 +107,27 @@ impl Registry {
             };
             names.into_iter().for_each(|name| totals.entry(name).or_default().add(&tally));
         }
-        let usage = |(name, tally): (String, Tally)| {
-            let Tally { calls, failures, micros, .. } = tally;
-            Usage {
-                name,
-                calls,
-                failures,
-                mean_ms: (micros / calls.max(1)) as f64 / 1000.0,
-                p50_ms: tally.quantile_ms(0.5),
-                p95_ms: tally.quantile_ms(0.95),
-            }
-        };
-        let mut rows: Vec<Usage> = totals.into_iter().map(usage).collect();
+        let mut rows: Vec<Usage> = totals.into_iter().map(|(name, tally)| Usage::of(name, &tally)).collect();
         rows.sort_by_key(|row| if matches!(by, UsageBy::Day) { 0 } else { -row.calls });
         Ok(rows)
     }
 
     /// The tools that the caller can see, by their successful calls of the last week.
-    pub async fn trending(&self, caller: &Caller) -> Result<Vec<(Hit, i64)>> {
-        self.recorder.flush().await?;
-        let usage = self.store.usage(UsageOf::Everyone, UsageColumn::Tool, since(TRENDING_DAYS)).await?;
-        let calls = |key: &(String, String)| usage.get(key).map_or(0, |tally| tally.calls - tally.failures);
-        let mut used: Vec<_> = usage.keys().filter(|key| calls(key) > 0).cloned().collect();
-        used.sort_by_key(|key| -calls(key));
-        used.truncate(MAX_TRENDING);
-        let hits = self
-            .search(caller, ToolQuery { among: Some(used), ..ToolQuery::default() }, Window::first(MAX_TRENDING as u32))
-            .await?
-            .hits;
-        let mut hits: Vec<_> = hits
-            .into_iter()
-            .map(|hit| (calls(&(hit.package.source_id.clone(), hit.entry.tool.name.clone())), hit))
-            .collect();
-        hits.sort_by_key(|(calls, _)| -calls);
-        Ok(hits.into_iter().map(|(calls, hit)| (hit, calls)).collect())
+    pub async fn trending(&self, caller: &Caller, window: Window) -> Result<Vec<(Hit, i64)>> {
+        let query = ToolQuery { order: Some(Order::Trending), ..ToolQuery::default() };
+        let (hits, popularity) = (self.search(caller, query, window).await?.hits, self.popularity().await?);
+        let counted = hits.into_iter().map(|hit| (popularity.of(&hit).weekly_successes, hit));
+        Ok(counted.filter(|(calls, _)| *calls > 0).map(|(calls, hit)| (hit, calls)).collect())
+    }
+
+    /// Of the installed tools that the caller can see.
+    pub async fn tools_by_health(&self, caller: &Caller) -> Result<BTreeMap<String, usize>> {
+        let query = ToolQuery { only_installed: true, facet: Some(Facet::Health), ..ToolQuery::default() };
+        let mut counts = self.search(caller, query, Window::first(0)).await?.facets;
+        for health in [Health::Working, Health::NeedsConfig, Health::Broken, Health::Unknown] {
+            counts.entry(health.as_str().into()).or_default();
+        }
+        Ok(counts)
     }
 
     pub async fn stats(&self, caller: &Caller) -> Result<Stats> {
@@ -136,12 +136,7 @@ impl Registry {
     }
 
     async fn stats_of(&self, caller: &Caller, day: NaiveDate) -> Result<Stats> {
-        let mut tools_by_health = BTreeMap::new();
-        for health in [Health::Working, Health::NeedsConfig, Health::Broken, Health::Unknown] {
-            let query = ToolQuery { health: vec![health], only_installed: true, ..ToolQuery::default() };
-            tools_by_health
-                .insert(health.as_str().to_owned(), self.search(caller, query, Window::first(0)).await?.total);
-        }
+        let tools_by_health = self.tools_by_health(caller).await?;
         let of = if caller.has(Scope::Admin) { UsageOf::Everyone } else { UsageOf::Caller(&caller.user) };
         let Tally { calls, failures, .. } = self
             .store

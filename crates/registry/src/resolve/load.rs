@@ -102,6 +102,7 @@ impl Registry {
         };
         let (tools, access) = (tools.into_iter().map(resolve).collect(), Arc::new(access));
         let mut resolved = Resolved {
+            may_cost: !self.viewer(caller).await?.owners.contains(&source.identity.owner),
             source,
             version,
             tools,

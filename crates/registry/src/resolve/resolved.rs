@@ -9,7 +9,7 @@ use toolyard_egress::Scrubber;
 use toolyard_mcp::client::{McpSource, ToolList};
 use toolyard_schema::InputSchema;
 use toolyard_store::{Permission, StoredCollection, StoredQuota, StoredSource, StoredTool, StoredVersion};
-use toolyard_types::{Access, Error, ErrorKind, Json, Result, Source, Tool, text};
+use toolyard_types::{Access, ContentHash, Error, ErrorKind, Json, Launch, Result, Source, Tool, text};
 
 use super::closest;
 use crate::rules::Rules;
@@ -23,6 +23,8 @@ pub(crate) struct Resolved {
     /// The hash of the version that the grants are for, if there are any.
     pub granted_version: Option<String>,
     pub loan: Option<Loan>,
+    /// It is another's, so its tools may have prices.
+    pub may_cost: bool,
     /// Why a granted secret cannot be opened, if one cannot.
     pub locked_secret: Option<Error>,
     /// The names of all of the grant holder's secrets, granted or not.
@@ -98,6 +100,14 @@ pub(crate) fn accept(
 }
 
 impl Resolved {
+    /// The name and version of the npm package that has its code, if one has.
+    pub fn npm_package(&self) -> (&str, &ContentHash) {
+        match &self.version.launch {
+            Some(Launch::NpmServer(server)) => (&server.package, &server.version),
+            _ => (&self.source.identity.name, &self.version.hash),
+        }
+    }
+
     pub fn permission(&self, tool: &str) -> Permission {
         self.rules.permission(&self.source.identity.name, tool)
     }

@@ -138,7 +138,7 @@ impl Endpoint {
     async fn run_script(&self, input: &Json, listener: &dyn Listener) -> Result<Json> {
         let Outcome { result, log, .. } =
             self.registry.run_script(&self.caller, &arguments::<Script>(input)?.code, listener).await;
-        let printed = Some(format!("the script printed:\n{log}")).filter(|_| !log.is_empty());
+        let printed = (!log.is_empty()).then(|| format!("the script printed:\n{log}"));
         Ok(match result {
             Ok(output) => content::with_notes(content::of_output(output, true, false), printed.as_slice()),
             Err(error) => content::of_error(&error, &log),

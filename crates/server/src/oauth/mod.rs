@@ -45,7 +45,7 @@ pub(crate) fn add_to(router: Router, server: &Arc<Server>) -> Router {
 }
 
 /// The address that clients reach this server at. The gate has checked the Host header.
-fn base_url(server: &Server, head: &Parts) -> String {
+pub(crate) fn base_url(server: &Server, head: &Parts) -> String {
     let host = head.headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
     let public = server.registry.settings().server.public_url.as_ref();
     public.map_or(format!("http://{host}"), |url| url.as_str().trim_end_matches('/').into())

@@ -16,6 +16,7 @@ use crate::tpmjs::parse_tool_id;
 pub(super) fn add_to(table: &mut Table) {
     table.add("GET /api/agents", With(Scope::Search), "List your agents, or the public ones", list);
     table.add("POST /api/agents", With(Scope::Collections), "Make an agent", create);
+    table.add("POST /api/agents/{id}/fork", With(Scope::Collections), "Copy an agent, without its grants", fork);
     table.add("GET /api/agents/{id}", With(Scope::Search), "Show an agent", show);
     table.add(
         "PATCH /api/agents/{id}",
@@ -122,6 +123,17 @@ async fn list(cx: Cx, List { public }: List) -> Handled<Page<AgentView>> {
 async fn create(cx: Cx, fields: Fields) -> Handled<Data<AgentView>> {
     let (uid, team, change) = fields.parse(None)?;
     Ok(data(view(cx.agents().create_agent(&cx.caller, uid.as_deref(), team.as_deref(), change, cx.progress()).await?)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Fork {
+    /// With none, the original's.
+    name: Option<String>,
+}
+
+async fn fork(cx: Cx, Fork { name }: Fork) -> Handled<Data<AgentView>> {
+    Ok(data(view(cx.agents().fork_agent(&cx.caller, cx.param("id"), name, cx.progress()).await?)))
 }
 
 async fn show(cx: Cx, _: Nothing) -> Handled<Data<AgentView>> {

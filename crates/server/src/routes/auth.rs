@@ -24,7 +24,6 @@ pub(super) fn add_to(table: &mut Table) {
     );
     table.add("POST /api/auth/forgot-password", SigningIn, "Have a reset code mailed", forgot_password);
     table.add("POST /api/auth/sign-out", SignedIn, "End this session, or revoke this key", sign_out);
-    table.add("GET /sign-in/{code}", SigningIn, "Sign a browser in with a one-time code", follow_link);
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -97,7 +96,7 @@ async fn redeem(cx: Cx, Redeem { code, password }: Redeem) -> Handled<Started> {
     Ok(started(&cx, Some(cx.redeem(&Secret::new(code), password.map(Secret::new)).await?)))
 }
 
-async fn follow_link(cx: Cx, _: Nothing) -> Handled<WithCookie<Response>> {
+pub(crate) async fn start_by_link(cx: Cx, _: Nothing) -> Handled<WithCookie<Response>> {
     let WithCookie(_, cookie) = started(&cx, Some(cx.redeem(&Secret::new(cx.param("code")), None).await?));
     Ok(WithCookie(Redirect::to("/").into_response(), cookie))
 }

@@ -6,11 +6,13 @@ mod auth;
 mod chat;
 mod collections;
 mod conversations;
+mod credit;
 mod decisions;
 mod execute;
 mod executor;
 mod grants;
 mod keys;
+mod market;
 mod model_tools;
 mod rules;
 mod runs;
@@ -26,42 +28,38 @@ mod tools;
 mod users;
 
 pub use agents::AgentView;
+pub(crate) use auth::start_by_link;
 pub use collections::Pinned;
 pub use execute::Executed;
 pub use keys::CreatedKey;
 pub use scenarios::{RunView, Tried};
 pub(crate) use servers::Logins;
+pub(crate) use status::openapi_document;
 
 use crate::table::Table;
 
 pub(crate) fn table() -> Table {
     let mut table = Table::default();
-    let resources = [
-        status::add_to,
-        tools::add_to,
-        execute::add_to,
-        executor::add_to,
-        sources::add_to,
-        servers::add_to,
-        collections::add_to,
-        secrets::add_to,
-        grants::add_to,
-        approvals::add_to,
-        rules::add_to,
-        runs::add_to,
-        agents::add_to,
-        chat::add_to,
-        conversations::add_to,
-        decisions::add_to,
-        schedules::add_to,
-        scenarios::add_to,
-        model_tools::add_to,
-        sdk::add_to,
-        keys::add_to,
-        auth::add_to,
-        teams::add_to,
-        users::add_to,
+    type Resource = fn(&mut Table);
+    let groups: [(_, &[Resource]); _] = [
+        ("Tools", &[tools::add_to, execute::add_to, model_tools::add_to, sdk::add_to]),
+        ("Sources", &[sources::add_to, servers::add_to]),
+        ("Collections", &[collections::add_to]),
+        ("Secrets and grants", &[secrets::add_to, grants::add_to]),
+        ("Approvals", &[approvals::add_to, rules::add_to]),
+        ("Runs", &[runs::add_to]),
+        ("Agents", &[agents::add_to, schedules::add_to, decisions::add_to]),
+        ("Conversations", &[chat::add_to, conversations::add_to]),
+        ("Scenarios", &[scenarios::add_to]),
+        ("Marketplace", &[market::add_to, credit::add_to]),
+        ("Accounts", &[keys::add_to, auth::add_to, teams::add_to, users::add_to]),
+        ("Executor protocol", &[executor::add_to]),
+        ("Server", &[status::add_to]),
     ];
-    resources.iter().for_each(|add_to| add_to(&mut table));
+    for (group, resources) in groups {
+        let first = table.0.len();
+        resources.iter().for_each(|add_to| add_to(&mut table));
+        table.0[first..].iter_mut().for_each(|route| route.group = group);
+    }
     table
 }

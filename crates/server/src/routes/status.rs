@@ -1,6 +1,5 @@
 //! The server itself.
 
-use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,19 +12,10 @@ use crate::request::{Cx, Nothing};
 use crate::table::{Handled, Table};
 
 pub(super) fn add_to(table: &mut Table) {
-    table.add("GET /", Anyone, "Say what this is", home);
     table.add("GET /api/health", Anyone, "Check that the server and its database answer", health);
     table.add("GET /api/openapi.json", Anyone, "This document", openapi);
     table.add("GET /api/jobs", With(Scope::Admin), "List background jobs", jobs);
     table.add("POST /api/sync", With(Scope::Admin), "Find tool packages on npm", sync);
-}
-
-async fn home(cx: Cx, _: Nothing) -> Handled<Response> {
-    let who = cx
-        .profile(&cx.caller)
-        .await
-        .map_or("You are not signed in.".into(), |profile| format!("You are signed in as {}.", profile.name));
-    Ok(format!("This is Toolyard. {who}\n\nTools:  /api/tools\nSearch: /api/tools/search?q=markdown\nRoutes: /api/openapi.json\n").into_response())
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,9 +29,13 @@ async fn health(cx: Cx, _: Nothing) -> Handled<Bare<Status>> {
     Ok(Bare(Status { status: "ok", version: env!("CARGO_PKG_VERSION") }))
 }
 
-async fn openapi(_: Cx, _: Nothing) -> Handled<Bare<&'static Value>> {
+pub(crate) fn openapi_document() -> &'static Value {
     static DOCUMENT: std::sync::OnceLock<Value> = std::sync::OnceLock::new();
-    Ok(Bare(DOCUMENT.get_or_init(|| crate::openapi::document(&super::table()))))
+    DOCUMENT.get_or_init(|| crate::openapi::document(&super::table()))
+}
+
+async fn openapi(_: Cx, _: Nothing) -> Handled<Bare<&'static Value>> {
+    Ok(Bare(openapi_document()))
 }
 
 async fn jobs(cx: Cx, _: Nothing) -> Handled<Page<JobSummary>> {

@@ -113,13 +113,8 @@ async fn list(cx: Cx, asked: List) -> Handled<Page<ToolView>> {
 }
 
 async fn trending(cx: Cx, _: Nothing) -> Handled<Page<ToolView>> {
-    Ok(cx.page_of_all(
-        cx.trending(&cx.caller)
-            .await?
-            .into_iter()
-            .map(|(hit, calls)| ToolView { calls: Some(calls), ..view(hit) })
-            .collect(),
-    ))
+    let hits = cx.trending(&cx.caller, cx.ahead()).await?;
+    Ok(cx.page(hits.into_iter().map(|(hit, calls)| ToolView { calls: Some(calls), ..view(hit) }).collect()))
 }
 
 #[derive(Serialize, JsonSchema)]

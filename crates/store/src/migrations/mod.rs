@@ -5,6 +5,7 @@ mod m002_accounts;
 mod m003_activity;
 mod m004_gateway;
 mod m005_agents;
+mod m006_market;
 
 use sea_orm_migration::prelude::*;
 
@@ -18,6 +19,7 @@ impl MigratorTrait for Migrator {
             Box::new(m003_activity::Migration),
             Box::new(m004_gateway::Migration),
             Box::new(m005_agents::Migration),
+            Box::new(m006_market::Migration),
         ]
     }
 }

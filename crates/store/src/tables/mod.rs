@@ -22,8 +22,10 @@ macro_rules! table {
 }
 
 mod agents;
+mod market;
 
 pub(crate) use agents::*;
+pub(crate) use market::*;
 
 table! {
     /// One row, which counts changes.

@@ -13,6 +13,7 @@ mod load;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
+mod pages;
 mod resident;
 mod rig;
 mod search;
@@ -66,6 +67,9 @@ fn main() {
     }
     if wants("search") {
         runtime.block_on(search::as_it_grows(&rig));
+    }
+    if wants("pages") {
+        runtime.block_on(pages::on_a_large_home(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -19,11 +19,16 @@ const LOAD_TIME: Duration = Duration::from_secs(5);
 const COMMAND_RUNS: usize = 21;
 
 /// `TOOLYARD_BENCH_SETS` is a folder of sets in the format of `toolyard score-search`.
+pub fn tools_and_queries() -> Option<(Vec<Value>, Vec<Value>)> {
+    let sets = std::env::var_os("TOOLYARD_BENCH_SETS").map(PathBuf::from).filter(|sets| sets.is_dir());
+    if sets.is_none() {
+        println!("\nA part is left out, as TOOLYARD_BENCH_SETS names no folder");
+    }
+    sets.map(|sets| (lines_of(&sets, "tools.jsonl"), lines_of(&sets, "queries.jsonl")))
+}
+
 pub async fn as_it_grows(rig: &Rig) {
-    let Some(sets) = std::env::var_os("TOOLYARD_BENCH_SETS").map(PathBuf::from).filter(|sets| sets.is_dir()) else {
-        return println!("\nSearch is left out, as TOOLYARD_BENCH_SETS names no folder");
-    };
-    let (tools, labelled) = (lines_of(&sets, "tools.jsonl"), lines_of(&sets, "queries.jsonl"));
+    let Some((tools, labelled)) = tools_and_queries() else { return };
     // A stride that shares no factor with the count mixes the sets.
     let queries: Vec<&str> =
         (0..labelled.len()).map(|place| labelled[place * 7919 % labelled.len()]["query"].as_str().unwrap()).collect();
@@ -69,7 +74,7 @@ fn lines_of(sets: &Path, file: &str) -> Vec<Value> {
     serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect()
 }
 
-async fn grow(yard: &Yard, real: &[Value], numbers: std::ops::Range<usize>) {
+pub async fn grow(yard: &Yard, real: &[Value], numbers: std::ops::Range<usize>) {
     let registry = yard.registry().await;
     for first in numbers.step_by(TOOLS_PER_PACKAGE) {
         let name = format!("generated-{first}");

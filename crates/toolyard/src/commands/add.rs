@@ -140,8 +140,8 @@ async fn add_launched(
             format!(" --dir {}{}", shell_word(&path.to_string_lossy()), if *writable { ":rw" } else { "" })
         })
         .collect();
-    let grant = Some(format!("toolyard grant {}{folders}", shell_word(&name)))
-        .filter(|_| !folders.is_empty() && !listing.holds_grants);
+    let grant = (!folders.is_empty() && !listing.holds_grants)
+        .then(|| format!("toolyard grant {}{folders}", shell_word(&name)));
     match failure {
         Some(error)
             if error.hint.as_ref().is_some_and(|hint| hint.starts_with("toolyard connect")) && prompt::can_ask() =>

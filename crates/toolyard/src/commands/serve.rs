@@ -36,7 +36,7 @@ pub async fn serve(listen: SocketAddr) -> Result<()> {
     tokio::spawn(async move {
         let (jobs, workers) = (warming.start_jobs().await, warming.npm().keep_spares(&Silent).await);
         [jobs, workers].into_iter().filter_map(Result::err).for_each(|error| output::error(&error));
-        tokio::join!(warming.keep_indexed(&Notices), warming.tend_servers());
+        let _ = tokio::join!(warming.keep_indexed(&Notices), warming.tend_servers(), warming.popularity());
     });
     tokio::select! {
     () = toolyard_server::serve(registry.clone(), listener, super::asked_to_stop()) => {}

@@ -107,7 +107,7 @@ fn sign_up_needs_an_invitation_and_the_printed_link_works_once() {
     let link = server.sign_in_link.strip_prefix(&server.url).unwrap();
     let cookie = server.nobody().get(link).headers["set-cookie"].to_str().unwrap().to_owned();
     assert!(cookie.contains("HttpOnly; SameSite=Lax"));
-    server.nobody().get(link).fails(401, "used");
+    assert_eq!(server.nobody().get(link).status, 401);
     let as_browser = |header: &str, value: &str| {
         Answer::from(
             server
@@ -119,6 +119,7 @@ fn sign_up_needs_an_invitation_and_the_printed_link_works_once() {
     };
     assert_eq!(as_browser("origin", &server.url).data().as_array().unwrap().len(), 2);
     as_browser("origin", "http://elsewhere.test").fails(403, "other sites");
+    as_browser("sec-fetch-site", "cross-site").fails(401, "needs a key");
     as_browser("host", "rebound.test").fails(403, "does not answer to the name");
 }
 

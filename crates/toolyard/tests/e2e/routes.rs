@@ -81,9 +81,10 @@ fn no_route_gives_one_user_what_is_anothers() {
         let owners = json!({
             "ids": {"/agents": first_id("agent list --json"), "/conversations": first_id("agent history --json"), "/memories": first_id("agent memory --json"),
                 "/decisions": first_id("agent decisions --json"), "/schedules": first_id("agent schedules --json"), "api/scenarios": first_id("scenario list --json"),
-                "/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
+                "/posts": "none", "/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
             "source": "hush", "packageName": "hush", "npmPackageName": "hush", "name": "hush", "toolId": "hush::get", "q": "hush", "about": "hush",
             "uid": "spy", "conversation": "talk", "agent": "owner/spy", "message": "hello", "when": "1h", "isGood": true, "collectionId": collection,
+            "subject": "tool:hush::get", "kind": "question", "text": "Why?", "price": "1", "amount": "1", "isStarred": true, "reason": "None",
             "team": "crew", "user": "owner", "number": "0", "code": "none", "secret": "hush", "isPublic": true, "calls": 1, "per": "day",
         });
         let state = || {
@@ -132,6 +133,20 @@ fn no_route_gives_one_user_what_is_anothers() {
                     answers[1].status
                 );
             }
+        }
+        let ids = |part: &str| owners["ids"][part].as_str().unwrap();
+        let pages = [
+            "/tools?q=hush /tools/hush /tools/hush::get /cards/hush::get /collections/owner/box /agents/owner/spy /users/owner".into(),
+            "/market /market?tab=agents /admin/users /dashboard/approvals?tab=all /dashboard/credit?team=crew".into(),
+            format!("/dashboard/runs/{} /dashboard/approvals/{}", ids("/runs"), ids("/approvals")),
+            format!("/playground?conversation={} /dashboard/scenarios/{}", ids("/conversations"), ids("api/scenarios")),
+        ];
+        for path in pages.join(" ").split(' ') {
+            let answers = [&server.nobody(), &other].map(|client| client.get(path));
+            assert!(answers.iter().all(|answer| !String::from_utf8_lossy(&answer.bytes).contains(MARK)), "{path}");
+            let path = path.split(|it: char| it.is_ascii_digit()).next().filter(|start| start.len() == path.len());
+            table +=
+                &format!("{} --- {}  {}\n", answers[0].status, answers[1].status, path.unwrap_or("a page with an id"));
         }
         assert_eq!(state(), before);
         assert_eq!(

@@ -238,7 +238,7 @@ pub async fn chat(session: &Session, Chat { agent, mut setting }: Chat) -> Resul
             (Heard { is_live: true, ..Heard::default() }, setting.request(session, agent.as_deref(), &message)?);
         let ended = heard.follow(session, "POST /api/conversations".into(), request, setting.wait).await;
         let has_begun = !heard.conversation.is_empty();
-        setting.conversation = Some(heard.conversation).filter(|_| has_begun).or(setting.conversation);
+        setting.conversation = has_begun.then_some(heard.conversation).or(setting.conversation);
         match ended {
             Err(error) if is_interactive && setting.conversation.is_some() => output::error(&error),
             ended => drop(ended?),

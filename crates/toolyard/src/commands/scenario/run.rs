@@ -85,7 +85,10 @@ pub async fn run(session: &Session, options: Run) -> Result<()> {
         _ if reports.is_empty() => {
             Err(ErrorKind::Usage.error("there is no scenario there").hint("docs/scenarios.md shows how to write one"))
         }
-        0 => Ok(output::remark(&format!("{0} of {0} passed", reports.len()))),
+        0 => {
+            output::remark(&format!("{0} of {0} passed", reports.len()));
+            Ok(())
+        }
         failed => Err(ErrorKind::Tool.error(format!("{failed} of {} did not pass", reports.len()))),
     }
 }

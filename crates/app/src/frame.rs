@@ -1,0 +1,32 @@
+//! What surrounds every page.
+
+use askama::Template;
+
+use crate::Html;
+
+/// Nothing inline runs or styles, and nothing comes from another site.
+pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Clone)]
+pub struct Link {
+    pub path: String,
+    pub label: String,
+    pub is_current: bool,
+    /// Something there waits for the user.
+    pub is_flagged: bool,
+}
+
+#[derive(Default, Template)]
+#[template(path = "frame.html")]
+pub struct Frame {
+    pub title: String,
+    pub areas: Vec<Link>,
+    /// The pages of the current area.
+    pub sections: Vec<Link>,
+    /// The user's own page, or the way to sign in.
+    pub account: Option<Link>,
+    /// A description and an image's URL, for a link to this page.
+    pub preview: Option<(String, String)>,
+    pub body: Html,
+}

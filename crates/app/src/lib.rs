@@ -1,0 +1,51 @@
+//! What all pages share: a frame, components, styles and scripts.
+//!
+//! Only [`Html`] and the components pass into a template unescaped, so no page needs the filter `safe`.
+
+pub mod assets;
+mod card;
+mod chart;
+mod controls;
+mod frame;
+mod markdown;
+mod schema_form;
+mod text;
+
+use std::fmt::{self, Display};
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+pub use card::Card;
+pub use frame::{CONTENT_POLICY, Frame, Link};
+
+/// What templates call.
+pub mod ui {
+    pub use crate::chart::{Bar, chart};
+    pub use crate::controls::{action, copy, empty, field, pager};
+    pub use crate::markdown::markdown;
+    pub use crate::schema_form::{Parameter, parameters};
+    pub use crate::text::{badge, count, duration, json, number, or_blank, segment, stars, state, time, tool_path};
+}
+
+/// Markup that is ready for a page.
+#[derive(Clone, Default)]
+pub struct Html(String);
+
+impl Html {
+    pub fn of(template: &impl Template) -> Self {
+        // Writing to a string cannot fail, and no template here calls anything that can.
+        Self(template.render().unwrap_or_default())
+    }
+
+    pub fn into_string(self) -> String {
+        self.0
+    }
+}
+
+impl Display for Html {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl HtmlSafe for Html {}

@@ -1,0 +1,61 @@
+//! The web pages, a file for each area. A page only reads: its forms call the REST routes.
+
+mod account;
+mod activity;
+mod admin;
+mod agents;
+mod catalogue;
+mod collections;
+mod community;
+mod credentials;
+mod frame;
+mod home;
+mod market;
+mod playground;
+mod reference;
+mod scenarios;
+mod tool;
+
+use axum::Router;
+use axum::http::header;
+pub(crate) use frame::{Visit, refuse};
+use toolyard_app::assets;
+
+use crate::table::Table;
+
+pub(crate) fn table() -> Table {
+    let mut table = Table::default();
+    let areas = [
+        home::add_to,
+        account::add_to,
+        catalogue::add_to,
+        tool::add_to,
+        playground::add_to,
+        collections::add_to,
+        agents::add_to,
+        scenarios::add_to,
+        credentials::add_to,
+        activity::add_to,
+        market::add_to,
+        admin::add_to,
+        reference::add_to,
+    ];
+    areas.iter().for_each(|add_to| add_to(&mut table));
+    table.0.iter_mut().for_each(|route| route.is_page = true);
+    table
+}
+
+pub(crate) fn add_assets(router: Router) -> Router {
+    assets::FILES.into_iter().fold(router, |router, (name, media_type, text)| {
+        let headers = [
+            (header::CONTENT_TYPE, media_type),
+            (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ];
+        router.route(&format!("{}/{name}", assets::folder()), axum::routing::get(async move || (headers, text)))
+    })
+}
+
+/// A page takes no notice of parameters that it does not know, such as those that a link has picked up.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Plain {}
