@@ -76,8 +76,10 @@ async function follow(response) {
       card?.querySelector(".badge")?.replaceWith(badge);
       card?.append(make("pre", {}, pretty(data.output)));
       calls.delete(data.toolCallId);
-    } else if (name === "waiting") await showApproval(data.approval);
-    else if (name === "error") throw data;
+    } else if (name === "waiting") {
+      for (const card of calls.values()) find(card, ".badge", Element).textContent = "waiting";
+      await showApproval(data.approval);
+    } else if (name === "error") throw data;
     else if (name === "complete") return;
   }
   throw { message: "the answer was cut off" };

@@ -78,5 +78,12 @@ export const submit = (form) =>
       runId = problem.runId;
     }
     if (runId) output.append(...(await showRecord(runId)));
-    if (runId && form.dataset.waiting) await renew(["heading", "aside"]);
+    if (runId && form.dataset.waiting) {
+      // It has just been installed, and so has a schema to make its form from.
+      await renew(
+        ["heading", "aside", "runner"],
+        `?${new URLSearchParams({ input: JSON.stringify(params) })}`,
+      );
+    }
+    output.scrollIntoView({ block: "nearest" });
   });

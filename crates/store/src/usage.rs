@@ -8,7 +8,7 @@ use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryFilter,
     QuerySelect,
 };
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, ErrorKind, Result};
 
 use crate::tables::usage::{Column, Entity, Model, PrimaryKey};
 use crate::{Run, Store};
@@ -67,7 +67,8 @@ impl Tally {
 pub(crate) async fn count(transaction: &DatabaseTransaction, runs: &[Run]) -> Result<(), DbErr> {
     // In key order, so that two processes cannot each wait for a row that the other holds.
     let mut totals = BTreeMap::<_, (i64, i64, i64)>::new();
-    for run in runs {
+    // A call that waits for approval has not run, and will be counted when it does.
+    for run in runs.iter().filter(|run| !run.result.as_ref().is_err_and(|error| error.kind == ErrorKind::Pending)) {
         let micros = run.duration.as_micros().max(1) as i64;
         let bucket = ((micros as f64).log2() * BUCKETS_PER_DOUBLING).round() as i64;
         let (calls, failures, total) = totals
@@ -78,6 +79,9 @@ pub(crate) async fn count(transaction: &DatabaseTransaction, runs: &[Run]) -> Re
             ))
             .or_default();
         (*calls, *failures, *total) = (*calls + 1, *failures + i64::from(run.result.is_err()), *total + micros);
+    }
+    if totals.is_empty() {
+        return Ok(());
     }
     let rows = totals.into_iter().map(|((day, bucket, names), (calls, failures, micros))| {
         let [owner_id, key_id, lender_id, source_id, tool, secrets] = names.map(String::clone);

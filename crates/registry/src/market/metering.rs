@@ -73,7 +73,7 @@ impl Registry {
         }
         if !subject.can_be_priced || price < Credit(0) {
             return Err(ErrorKind::Usage
-                .error("a price is 0 or more, and is for an agent or for a tool that is not an agent's"));
+                .error("a price is 0 or more, and is for an agent or a tool of your own, not one from npm"));
         }
         self.store.set_price(&subject.owner, &subject.key, price).await
     }

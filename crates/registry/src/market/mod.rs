@@ -27,8 +27,9 @@ pub struct Standing {
     pub publisher: String,
     /// It is the caller's, or a team's of theirs. They pay nothing for it, and cannot review it.
     pub is_own: bool,
-    /// The caller may set its price.
+    /// The caller may change it.
     pub is_managed: bool,
+    pub can_be_priced: bool,
     pub stars: i64,
     pub is_starred: bool,
     pub reviews: i64,
@@ -53,6 +54,7 @@ impl Registry {
             publisher: self.name_of(&found.owner).await?,
             is_own: viewer.owners.contains(&found.owner),
             is_managed: viewer.managed.contains(&found.owner),
+            can_be_priced: found.can_be_priced,
             rating: (reviews > 0).then(|| sum as f64 / reviews as f64),
             is_price_accepted: match price {
                 Some(price) => self.store.accepted_price(&caller.user, &found.key).await? >= price,

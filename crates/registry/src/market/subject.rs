@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use toolyard_types::{ErrorKind, Launch, Result, Silent, SourceRef, ToolId, text};
 
+use crate::install::REGISTRY_ORIGIN;
 use crate::resolve::Resolved;
 use crate::{Caller, Registry};
 
@@ -29,7 +30,8 @@ impl Registry {
                 Ok(Subject {
                     key: tool_key(&source.source.id, &tool),
                     owner: source.source.identity.owner.clone(),
-                    can_be_priced: !matches!(source.version.launch, Some(Launch::BuiltIn(_))),
+                    can_be_priced: source.source.identity.origin != REGISTRY_ORIGIN
+                        && !matches!(source.version.launch, Some(Launch::BuiltIn(_))),
                 })
             }
             Some(("collection", id)) => {

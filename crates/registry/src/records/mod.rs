@@ -41,6 +41,17 @@ pub struct RunRecord {
     pub files: Vec<String>,
 }
 
+impl RunRecord {
+    /// Its status, but for a call that only asked for an approval.
+    pub fn outcome(&self) -> &str {
+        if self.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Pending) {
+            "asked first"
+        } else {
+            &self.status
+        }
+    }
+}
+
 impl From<Run> for RunRecord {
     fn from(
         Run { id, key_id, source, version, tool, started_at, duration, input, result, log, hosts, .. }: Run,

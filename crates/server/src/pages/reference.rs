@@ -35,8 +35,9 @@ fn tags() -> impl Iterator<Item = &'static str> {
 }
 
 async fn with_sections(cx: &Cx, title: &str, body: Html) -> Handled<Screen> {
-    let groups: Vec<(String, &str)> = tags().map(|tag| (path_of(tag), tag)).collect();
-    let all = [("/docs", "How it works")].into_iter().chain(groups.iter().map(|(path, tag)| (path.as_str(), *tag)));
+    let groups: Vec<(String, String)> = tags().map(|tag| (path_of(tag), format!("API: {tag}"))).collect();
+    let all =
+        [("/docs", "How it works")].into_iter().chain(groups.iter().map(|(path, tag)| (path.as_str(), tag.as_str())));
     let sections = cx.sections(&all.collect::<Vec<_>>());
     let mut frame = cx.frame(title, body).await?;
     frame.sections = sections;
