@@ -1,5 +1,5 @@
 // The playground. A turn is drawn here as it streams, and then swapped for the server's own account.
-import { busy, explain, find, load, make, parse, pretty, renew, send } from "./page.js";
+import { busy, explain, find, load, make, parse, pretty, renew, send, toast } from "./page.js";
 
 /** @type {AbortController | undefined} */
 let running;
@@ -135,6 +135,7 @@ export function start(form) {
     )
       return;
     event.preventDefault();
+    if (form.ariaBusy === "true") toast("Wait for the answer, or press Stop");
     form.requestSubmit();
   });
   document.addEventListener("click", ({ target }) => {

@@ -37,6 +37,8 @@ export function read({ value, dataset, name, labels }) {
 
 /** @type {(form: HTMLFormElement) => Record<string, any>} */
 function bodyOf(form) {
+  const unticked = form.querySelector("[data-needs-one]:not(:has(:checked))");
+  if (unticked) throw { message: unticked.getAttribute("data-needs-one") };
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const control of controlsOf(form)) {
     const path = control.name.split(".");

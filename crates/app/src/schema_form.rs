@@ -64,7 +64,7 @@ pub fn parameters(root: &Value, schema: &Value) -> Vec<Parameter> {
 impl Parameter {
     /// The text of a field of any kind but `area` is JSON. `input` has the values to start with.
     pub fn field(&self, input: &Value) -> Field {
-        let is_text = self.kind == "string";
+        let is_text = self.choices.is_empty() && self.kind.split(" or ").any(|kind| kind == "string");
         let spell = |value: &Value| value.as_str().filter(|_| is_text).map_or_else(|| value.to_string(), str::to_owned);
         // A control's name becomes a property of its form, and a bare one could hide the form's own.
         let mut field = field(format_args!("input.{}", self.name), &self.name)
@@ -84,7 +84,7 @@ impl Parameter {
             });
         }
         match &*self.kind {
-            "string" => field.kind("area").placeholder(default.unwrap_or_default()),
+            _ if is_text => field.kind("area").placeholder(default.unwrap_or_default()),
             "number" | "integer" => field.kind("number").placeholder(default.unwrap_or_default()),
             kind => field.kind("json").placeholder(default.unwrap_or_else(|| format!("JSON: {kind}"))),
         }

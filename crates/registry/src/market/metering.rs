@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use chrono::{TimeDelta, Utc};
-use toolyard_store::{Posting, Store};
-use toolyard_types::{Credit, ErrorKind, Json, Result, Scope};
+use serde_json::Value;
+use toolyard_store::{Posting, Store, Window};
+use toolyard_types::{Credit, ErrorKind, Json, Result, Scope, Silent};
 
-use crate::approvals::Action;
+use crate::approvals::{Action, State};
 use crate::{Caller, Registry};
 
 /// A process that dies leaves its holds behind for this long.
@@ -41,18 +42,20 @@ impl Hold {
 
     /// Many tools return their failures. Such a call is free too.
     pub(crate) async fn settle(mut self, result: &Result<Json>, run_id: &str) -> Result<()> {
-        let admits_failure = |output: &Json| {
-            let fields = output.to_value().unwrap_or_default();
-            let has_error = fields["error"] == true
-                || fields["error"].is_object()
-                || fields["error"].as_str().is_some_and(|text| !text.is_empty());
-            has_error || fields["success"] == false || fields["isError"] == true
-        };
         if result.as_ref().is_ok_and(|output| !admits_failure(output)) {
             return self.charge(run_id).await;
         }
         self.store.release(&self.id.take().unwrap_or_default()).await
     }
+}
+
+fn admits_failure(output: &Json) -> bool {
+    let fields = output.to_value().unwrap_or_default();
+    let no_error = [Value::Null, false.into(), 0.into(), "".into(), Value::Array(Vec::new())];
+    !no_error.contains(&fields["error"])
+        || fields["success"] == false
+        || fields["ok"] == false
+        || fields["isError"] == true
 }
 
 impl Drop for Hold {
@@ -81,7 +84,14 @@ impl Registry {
     /// Agrees to pay up to that for each call. Zero takes the agreement back.
     pub async fn accept_price(&self, caller: &Caller, subject: &str, most: Credit) -> Result<()> {
         caller.need(Scope::Approve)?;
-        self.store.accept_price(&caller.user, &self.subject(caller, subject).await?.key, most).await
+        let (wanted, own) =
+            (self.subject(caller, subject).await?.key, Caller { has_admin_role: false, ..caller.clone() });
+        for waiting in self.approvals(&own, Some(State::Pending), Window::first(u32::MAX)).await? {
+            if matches!(waiting.action, Action::Pay { key, price, .. } if key == wanted && price <= most) {
+                self.decide(&own, &waiting.id, State::Approved, &Silent).await?;
+            }
+        }
+        self.store.accept_price(&caller.user, &wanted, most).await
     }
 
     /// None if it is free. A price that the caller has not accepted becomes a request for their approval.
@@ -116,5 +126,21 @@ impl Registry {
         let postings =
             [side(&caller.user, "charge", Credit(-price.0), seller_name), side(seller, "earning", price, buyer_name)];
         Ok(Some(Hold { store: self.store.clone(), id: Some(id), postings }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_failure_that_is_returned_is_free() {
+        for output in [json!({"error": ["x"]}), json!({"error": "x"}), json!({"ok": false}), json!({"success": false})]
+        {
+            assert!(super::admits_failure(&output.into()));
+        }
+        for output in [json!({"error": null}), json!({"error": []}), json!("error"), json!([{"ok": false}])] {
+            assert!(!super::admits_failure(&output.into()));
+        }
     }
 }

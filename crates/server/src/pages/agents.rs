@@ -47,7 +47,8 @@ async fn show(cx: Cx, Tab { tab }: Tab) -> Handled<Screen> {
     collections.retain(|(id, _)| community.standing.is_managed && Some(id) != agent.own_collection_id.as_ref());
     for id in &agent.definition.collection_ids {
         if collections.iter().all(|(known, _)| known != id) {
-            collections.extend(cx.collection(&cx.caller, id).await.map(|found| (found.id, found.name)));
+            let name = cx.collection(&cx.caller, id).await.map_or("One that you cannot see".into(), |found| found.name);
+            collections.push((id.clone(), name));
         }
     }
     if tab == "memory" {

@@ -82,8 +82,11 @@ async fn playground(cx: Cx, asked: Asked) -> Handled<Screen> {
     let (mut agent, mut model) = ((String::new(), "Any tool, found by search".to_owned()), None);
     agents.insert(0, agent.clone());
     if let Some(named) = conversation.as_ref().map_or(asked.agent, |it| it.agent_id.clone()) {
-        let found = cx.agents().agent(&cx.caller, &named).await?;
-        (agent, model) = ((found.id, format!("{} ({})", found.definition.name, found.owner)), found.definition.model);
+        (agent, model) = match cx.agents().agent(&cx.caller, &named).await {
+            Ok(found) => ((found.id, format!("{} ({})", found.definition.name, found.owner)), found.definition.model),
+            Err(_) if conversation.is_some() => ((String::new(), "Its agent is no longer shared".into()), None),
+            Err(error) => return Err(error.into()),
+        };
         agents.push(agent.clone());
     }
     let mut seen = std::collections::HashSet::new();

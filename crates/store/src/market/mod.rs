@@ -28,8 +28,13 @@ impl Store {
         Ok((count.cannot("count the stars")?.unwrap_or(0), own.is_some()))
     }
 
-    /// Zero makes it free.
+    /// Zero makes it free. What users have accepted falls with it, so any later rise needs their word again.
     pub async fn set_price(&self, seller: &str, subject: &str, Credit(amount): Credit) -> Result<()> {
+        let lower = accepted_price::Entity::update_many()
+            .col_expr(accepted_price::Column::Amount, sea_orm::sea_query::Expr::value(amount))
+            .filter(accepted_price::Column::Subject.eq(subject))
+            .filter(accepted_price::Column::Amount.gt(amount));
+        lower.exec(&self.database).await.cannot("store the price")?;
         if amount == 0 {
             return self
                 .delete(price::Entity::delete_many().filter(price::Column::Subject.eq(subject)))

@@ -42,7 +42,7 @@ impl Server {
     pub async fn exchange(&self, request: &[u8]) -> String {
         let mut answer = Vec::new();
         ask(&mut TcpStream::connect(&self.address).await.unwrap(), request, &mut answer).await;
-        String::from_utf8(answer).unwrap()
+        String::from_utf8_lossy(&answer).into_owned()
     }
 
     pub fn request(&self, route: &str, key: &str, body: &str) -> Vec<u8> {

@@ -74,6 +74,11 @@ fn nobody_pays_without_consent_for_a_failure_or_past_their_credit() {
         price(&owner, SHOUT, "0.000001").ok();
         shout().ok();
         assert_eq!(balance(&buyer), "1.049999");
+        price(&owner, SHOUT, "0.1").ok();
+        let asked = shout().fails(403, "pay owner 0.10");
+        accept(SHOUT, "0.1");
+        let request = buyer.get(&format!("/api/approvals/{}", asked.json["error"]["approval"].as_str().unwrap()));
+        assert_eq!(request.data()["state"], "approved");
 
         let csv = String::from_utf8(buyer.get("/api/credit/statement.csv").bytes).unwrap();
         let lines: Vec<&str> = csv.lines().collect();
