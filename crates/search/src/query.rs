@@ -1,7 +1,6 @@
 //! Answers a query.
 
 use std::collections::BTreeMap;
-use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use tantivy::schema::Value;
@@ -13,9 +12,6 @@ use crate::meaning::Embedded;
 use crate::parts::parts_of;
 use crate::ranking::Scored;
 use crate::snapshot::Snapshot;
-
-/// From this many documents, scoring a part takes far longer than starting a thread for it.
-const WORTH_THREADS: usize = 20_000;
 
 #[derive(Clone)]
 pub enum Filter {
@@ -83,36 +79,25 @@ impl Index {
                 depth,
             )
         };
-        let lead = |place| tantivy::Result::Ok(snapshot.best_of(score(place)?, &[], 1));
-        let (mut hits, mut exact, mut leaders) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut hits, mut exact) = (Vec::new(), Vec::new());
         match texts.first() {
             None => hits.extend(
                 (0..).zip(&passes).filter(|(_, passes)| **passes).map(|(document, _)| Scored { document, score: 0.0 }),
             ),
             Some(text) => {
+                hits = score(0)?;
                 snapshot.each_with(snapshot.fields.exact, &text.trim().to_lowercase(), |document| {
                     exact.extend(passes[document].then_some(document as u32))
                 })?;
-                let parts = (1..texts.len()).filter(|_| exact.is_empty());
-                let (whole, led): (_, Vec<_>) = match passes.len() < WORTH_THREADS {
-                    true => (score(0), parts.map(lead).collect()),
-                    false => std::thread::scope(|scope| {
-                        let parts: Vec<_> = parts.map(|place| scope.spawn(move || lead(place))).collect();
-                        (
-                            score(0),
-                            parts
-                                .into_iter()
-                                .map(|part| part.join().unwrap_or_else(|panic| resume_unwind(panic)))
-                                .collect(),
-                        )
-                    }),
-                };
-                (hits, leaders) = (whole?, led.into_iter().collect::<tantivy::Result<Vec<_>>>()?.concat());
                 add_missing(
                     &mut hits,
                     exact.iter().map(|document| Scored { document: *document, score: 0.0 }).collect(),
                 );
             }
+        }
+        let mut leaders = Vec::new();
+        for place in (1..texts.len()).filter(|_| exact.is_empty()) {
+            leaders.extend(snapshot.best_of(score(place)?, &[], 1));
         }
         add_missing(&mut hits, leaders.iter().map(|leader| Scored { score: 0.0, ..*leader }).collect());
         let (total, missing) =
