@@ -37,14 +37,14 @@ pub(crate) fn respond<T: AsEvent>(
         let mut work = work?;
         let mut answers = None;
         let mut ready = tokio::select! {
-                    biased;
-                    Some(next) = queue.recv() => vec![next],
-                    done = &mut work => {
-        answers = Some(done);
-        Vec::new()
-        }
-                    () = tokio::time::sleep(KEEP_ALIVE) => return Some((":\n\n".into(), (queue, Some(work)))),
-                };
+            biased;
+            Some(next) = queue.recv() => vec![next],
+            done = &mut work => {
+                answers = Some(done);
+                Vec::new()
+            }
+            () = tokio::time::sleep(KEEP_ALIVE) => return Some((":\n\n".into(), (queue, Some(work)))),
+        };
         if answers.is_none() {
             answers = tokio::time::timeout(GATHERING_TIME, &mut work).await.ok();
         }
