@@ -102,7 +102,7 @@ impl Agents {
         };
         let made = self.apply(caller, &mut row, change, progress).await;
         if let Some(collection) = row.collection_id.as_ref().filter(|_| made.is_err()) {
-            self.delete_collection(caller, collection).await?;
+            self.discard_collection(caller, collection).await?;
         }
         made
     }
@@ -219,7 +219,7 @@ impl Agents {
     pub async fn delete_agent(&self, caller: &Caller, named: &str) -> Result<()> {
         let mut row = self.managed(caller, named).await?;
         if let Some(collection) = self.own_collection(caller, &mut row, false).await? {
-            self.delete_collection(caller, &collection).await?;
+            self.discard_collection(caller, &collection).await?;
         }
         self.remove_built_in(&row.owner_id, &as_tool::built_in(&row)).await?;
         self.journal.flush().await;

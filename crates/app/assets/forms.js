@@ -5,6 +5,7 @@
 //   data-reveal   a value to show once
 //   data-done     what to say
 // In the route, `{name}` stands for a field. In the last three, it is a field of the answer.
+// What to say can have a part in square brackets, which is left out if its field is empty.
 import { busy, call, find, parse, renew, toast } from "./page.js";
 
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
@@ -57,6 +58,10 @@ function bodyOf(form) {
 const fill = (template, data, spell = String) =>
   template.replace(/\{(\w*)\}/g, (_, name) => spell([name ? data[name] : data].flat().join(", ")));
 
+/** @type {(template: string, data: any) => string} */
+const withoutEmptyParts = (template, data) =>
+  template.replace(/\[(.*?\{(\w+)\})\]/g, (_, part, name) => (data[name]?.length ? part : ""));
+
 /** @type {(form: HTMLFormElement) => Promise<void>} */
 export const submit = (form) =>
   busy(form, async () => {
@@ -70,7 +75,7 @@ export const submit = (form) =>
     if (reveal) {
       find(document, "#reveal pre", HTMLElement).textContent = fill(reveal, data);
       find(document, "#reveal", HTMLDialogElement).showModal();
-    } else toast(fill(done, data));
+    } else toast(fill(withoutEmptyParts(done, data), data));
     const part = form.closest("[data-live]") ?? find(document, "main", HTMLElement);
     await renew([part.id], part.getAttribute("data-live") || undefined);
   });

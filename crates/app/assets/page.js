@@ -116,6 +116,32 @@ export async function load(url, signal) {
 }
 
 /**
+ * The fields that can be typed in, each by its form's route, its form's hidden values and its name.
+ * @param {Element} part
+ * @returns {Map<string, HTMLInputElement | HTMLTextAreaElement>}
+ */
+function textFields(part) {
+  const fields = new Map();
+  for (const form of part.querySelectorAll("form[data-api]:not([aria-busy=true])")) {
+    const hidden = [...form.querySelectorAll("[type=hidden]")].map((input) => input.outerHTML);
+    for (const field of form.querySelectorAll("textarea, input:not([type=hidden])")) {
+      const key = [form.getAttribute("data-api"), form.getAttribute("data-body"), hidden];
+      fields.set(JSON.stringify([key, field.getAttribute("name")]), field);
+    }
+  }
+  return fields;
+}
+
+/** @type {(old: Element, part: Element) => void} */
+function keepDrafts(old, part) {
+  const fresh = textFields(part);
+  for (const [key, { value, defaultValue, type }] of textFields(old)) {
+    const field = fresh.get(key);
+    if (field && type !== "checkbox" && value !== defaultValue) field.value = value;
+  }
+}
+
+/**
  * Swaps the elements of these ids for the server's latest.
  * @param {string[]} ids
  * @param {string} [url]
@@ -129,6 +155,7 @@ export async function renew(ids, url = location.href, signal) {
     const [old, part] = [document.getElementById(id), fresh.getElementById(id)];
     if (!old || !part || old.isEqualNode(part)) continue;
     const hadFocus = old.contains(document.activeElement);
+    keepDrafts(old, part);
     old.replaceWith(part);
     if (hadFocus) {
       part.tabIndex = -1;

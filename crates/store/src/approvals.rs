@@ -1,6 +1,6 @@
 //! The approval queue.
 
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
 use toolyard_types::Result;
 
 use crate::tables::approval::{Column, Entity};
@@ -29,15 +29,17 @@ impl Store {
         self.one(query.filter(Column::State.eq(state)).order_by_desc(Column::CreatedAt)).await
     }
 
-    /// Newest first.
+    /// The owner's and, with `and_others`, everyone's but those to accept a price. Newest first.
     pub async fn approvals(
         &self,
-        owner: Option<&str>,
+        owner: &str,
+        and_others: bool,
         state: Option<&str>,
         window: Window,
     ) -> Result<Vec<StoredApproval>> {
+        let others = and_others.then(|| Column::Action.not_like(r#"{"kind":"pay"%"#));
         let query = Entity::find()
-            .apply_if(owner, |query, owner| query.filter(Column::OwnerId.eq(owner)))
+            .filter(Condition::any().add(Column::OwnerId.eq(owner)).add_option(others))
             .apply_if(state, |query, state| query.filter(Column::State.eq(state)));
         self.all(window.of(query.order_by_desc(Column::CreatedAt))).await
     }

@@ -1,13 +1,13 @@
 //! Collections, and the tools that they pin.
 
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use toolyard_types::{ContentHash, Result};
 
 use crate::rows::{upsert, written};
 use crate::tables::collection::{Column, Entity};
-use crate::tables::{collection_tool as pinned, grant, secret};
-use crate::{CollectionTool, Store, StoredCollection, Window};
+use crate::tables::{agent, collection_tool as pinned, grant, secret};
+use crate::{CollectionTool, Store, StoredAgent, StoredCollection, Window};
 
 const WHAT: &str = "that name for a collection";
 
@@ -62,8 +62,19 @@ impl Store {
 
     /// Those of these owners or, with `None`, all public ones. Oldest first.
     pub async fn collections(&self, owners: Option<&[String]>, window: Window) -> Result<Vec<StoredCollection>> {
-        let which = owners.map_or(Column::IsPublic.eq(true), |owners| Column::OwnerId.is_in(owners));
-        self.all(window.of(Entity::find().filter(which).order_by_asc(Column::Id))).await
+        self.all(window.of(of_owners(owners))).await
+    }
+
+    /// The same, without those that are a part of an agent.
+    pub async fn listed_collections(&self, owners: Option<&[String]>, window: Window) -> Result<Vec<StoredCollection>> {
+        let own = agent::Entity::find().select_only().column(agent::Column::CollectionId);
+        let own = own.filter(agent::Column::CollectionId.is_not_null()).into_query();
+        self.all(window.of(of_owners(owners).filter(Column::Id.not_in_subquery(own)))).await
+    }
+
+    /// The agent whose own collection it is.
+    pub async fn agent_with(&self, collection: &str) -> Result<Option<StoredAgent>> {
+        self.one(agent::Entity::find().filter(agent::Column::CollectionId.eq(collection))).await
     }
 
     /// In the collection's order.
@@ -130,4 +141,9 @@ impl Store {
 
 fn of_source(collection: &str, source_id: &str) -> Condition {
     Condition::all().add(pinned::Column::CollectionId.eq(collection)).add(pinned::Column::SourceId.eq(source_id))
+}
+
+fn of_owners(owners: Option<&[String]>) -> Select<Entity> {
+    let which = owners.map_or(Column::IsPublic.eq(true), |owners| Column::OwnerId.is_in(owners));
+    Entity::find().filter(which).order_by_asc(Column::Id)
 }

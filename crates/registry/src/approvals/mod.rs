@@ -131,7 +131,7 @@ impl Registry {
         let file = async {
             let pending = self
                 .store
-                .approvals(Some(&caller.user), Some(State::Pending.as_str()), Window::first(MAX_PENDING))
+                .approvals(&caller.user, false, Some(State::Pending.as_str()), Window::first(MAX_PENDING))
                 .await?;
             if let Some(waiting) = pending.iter().find(|waiting| waiting.request == request) {
                 return self.describe_approval(waiting.clone()).await;
@@ -173,16 +173,16 @@ impl Registry {
 
     /// The caller's, or everyone's for an admin. Newest first.
     pub async fn approvals(&self, caller: &Caller, state: Option<State>, window: Window) -> Result<Vec<Approval>> {
-        let (owner, mut approvals) = ((!caller.has(Scope::Admin)).then_some(caller.user.as_str()), Vec::new());
-        for row in self.store.approvals(owner, state.map(State::as_str), window).await? {
+        let (is_admin, mut approvals) = (caller.has(Scope::Admin), Vec::new());
+        for row in self.store.approvals(&caller.user, is_admin, state.map(State::as_str), window).await? {
             approvals.push(self.describe_approval(row).await?);
         }
         Ok(approvals)
     }
 
     pub async fn has_pending_approvals(&self, caller: &Caller) -> Result<bool> {
-        let owner = (!caller.has(Scope::Admin)).then_some(caller.user.as_str());
-        Ok(!self.store.approvals(owner, Some(State::Pending.as_str()), Window::first(1)).await?.is_empty())
+        let (is_admin, pending) = (caller.has(Scope::Admin), Some(State::Pending.as_str()));
+        Ok(!self.store.approvals(&caller.user, is_admin, pending, Window::first(1)).await?.is_empty())
     }
 
     pub async fn approval(&self, caller: &Caller, id: &str) -> Result<Approval> {

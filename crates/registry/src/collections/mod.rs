@@ -100,7 +100,7 @@ impl Registry {
         let (viewer, mut described) = (self.viewer(caller).await?, Vec::new());
         let collections = match &caller.terms.collection {
             Some(only) => self.store.collection(only).await?.into_iter().skip(window.offset as usize).collect(),
-            None => self.store.collections((!public).then_some(&viewer.owners), window).await?,
+            None => self.store.listed_collections((!public).then_some(&viewer.owners), window).await?,
         };
         for collection in collections
             .into_iter()
@@ -113,7 +113,7 @@ impl Registry {
 
     pub async fn public_collections_of(&self, caller: &Caller, owner: &str) -> Result<Vec<Collection>> {
         let (all, mut described) =
-            (self.store.collections(Some(&[owner.into()]), Window::first(MAX_COLLECTIONS)).await?, Vec::new());
+            (self.store.listed_collections(Some(&[owner.into()]), Window::first(MAX_COLLECTIONS)).await?, Vec::new());
         for collection in all.into_iter().filter(|collection| collection.is_public).take(PROFILE_LENGTH) {
             described.push(self.describe_collection(caller, collection).await?);
         }
@@ -126,6 +126,17 @@ impl Registry {
     }
 
     pub async fn delete_collection(&self, caller: &Caller, named: &str) -> Result<()> {
+        let id = self.managed_collection(caller, named).await?.id;
+        match self.store.agent_with(&id).await? {
+            Some(agent) => Err(ErrorKind::Conflict
+                .error(format!("that collection holds the tools and grants of the agent {}", agent.uid))
+                .hint(format!("it goes with its agent: toolyard agent delete {}", agent.uid))),
+            None => self.discard_collection(caller, &id).await,
+        }
+    }
+
+    /// Deletes it, even if it is an agent's.
+    pub async fn discard_collection(&self, caller: &Caller, named: &str) -> Result<()> {
         let collection = self.managed_collection(caller, named).await?;
         if self.holds_grants(&collection, None).await? {
             caller.need(toolyard_types::Scope::Grants)?;

@@ -54,6 +54,11 @@ impl Popularity {
         self.ranked[order as usize].clone()
     }
 
+    /// A home with few tools in use shows each call at once, unless that would hold its pages up.
+    fn is_worth_keeping(&self) -> bool {
+        self.cost > if self.tools.len() > MAX_RANKED / 10 { QUICK } else { QUICK * PATIENCE }
+    }
+
     async fn add_up(store: &Store) -> Result<Self> {
         let started = Instant::now();
         let (week, month) = (
@@ -92,7 +97,7 @@ impl Registry {
             *kept.0.lock() = Some(fresh.clone());
             Ok(fresh)
         };
-        if let Some(last) = last.filter(|last| last.cost > QUICK && last.tools.len() > MAX_RANKED / 10) {
+        if let Some(last) = last.filter(|last| last.is_worth_keeping()) {
             if last.made_at.elapsed() > last.cost * PATIENCE
                 && let Ok(adding) = adding.try_lock_owned()
             {

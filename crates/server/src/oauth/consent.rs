@@ -6,8 +6,9 @@ use askama::Template;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
+use toolyard_app::{CONTENT_POLICY, Frame, Html, ui};
 use toolyard_registry::Caller;
 use toolyard_registry::accounts::OAUTH_SCOPES;
 use toolyard_store::Consent;
@@ -68,15 +69,15 @@ pub(super) async fn serve(server: Arc<Server>, request: Request) -> Response {
             (None, status_and_code(error.kind).0)
         }
     };
-    let headers = [
-        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"),
-        (header::CACHE_CONTROL, "no-store"),
-    ];
-    match redirect {
-        Some(url) => (headers, Redirect::to(url.as_str())).into_response(),
-        None => (StatusCode::from_u16(status).unwrap_or_default(), headers, Html(page.render().unwrap_or_default()))
-            .into_response(),
+    // A browser holds the redirect that follows a form to `form-action` too.
+    let policy = CONTENT_POLICY.replace("form-action 'self'; ", "");
+    let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::CACHE_CONTROL, "no-store".into())];
+    if let Some(url) = redirect {
+        return (headers, Redirect::to(url.as_str())).into_response();
     }
+    let frame = Frame { title: "Connect an app".into(), body: Html::of(&page), ..Frame::default() };
+    let body = axum::response::Html(Html::of(&frame).into_string());
+    (StatusCode::from_u16(status).unwrap_or_default(), headers, body).into_response()
 }
 
 /// Anyone can register any address, so nothing but a person's answer sends a browser there.

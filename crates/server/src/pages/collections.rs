@@ -27,7 +27,7 @@ pub(super) fn add_to(table: &mut Table) {
 /// The id and name of each that the user may change.
 pub(super) async fn choices(cx: &Cx) -> Handled<Vec<(String, String)>> {
     let viewer = cx.viewer(&cx.caller).await?;
-    let all = cx.store().collections(Some(&viewer.managed), Window::first(1000)).await?;
+    let all = cx.store().listed_collections(Some(&viewer.managed), Window::first(1000)).await?;
     let is_reached = |id: &String| cx.caller.terms.collection.as_ref().is_none_or(|only| only == id);
     Ok(all.into_iter().map(|collection| (collection.id, collection.name)).filter(|(id, _)| is_reached(id)).collect())
 }

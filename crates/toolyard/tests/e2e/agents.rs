@@ -84,7 +84,8 @@ fn tpmjs_clients_make_an_agent_and_read_its_stream() {
         client
             .ask("POST /api/agents", json!({"name": "b", "toolIds": ["kit::shout", "kit::none"]}))
             .fails(404, "no tool none");
-        assert_eq!(column(&client.get("/api/collections").data(), "slug"), ["agent-my-helper"]);
+        assert_eq!(client.get("/api/collections").data(), json!([]));
+        client.ask("DELETE /api/collections/agent-my-helper", json!({})).fails(409, "of the agent my-helper");
 
         let path = format!("/api/agents/{}", agent["id"].as_str().unwrap());
         mock.script(shouts("a\0"));

@@ -45,6 +45,7 @@ fn nobody_pays_without_consent_for_a_failure_or_past_their_credit() {
 
         let asked = shout().fails(403, "pay owner 0.10 of your credit");
         let approve = format!("POST /api/approvals/{}/approve", asked.json["error"]["approval"].as_str().unwrap());
+        assert_eq!([&owner, &buyer].map(|user| user.get("/api/approvals").data().as_array().unwrap().len()), [0, 1]);
         owner.ask(&approve, json!({})).fails(403, "only the user who would pay");
         buyer.new_key(json!({})).ask(&approve, json!({})).fails(403, "scope `approve`");
         buyer.ask(&approve, json!({})).ok();
