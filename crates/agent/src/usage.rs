@@ -38,7 +38,7 @@ fn today() -> String {
 
 impl Agents {
     /// All that is spent under it is counted for the user.
-    pub(crate) async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
+    pub async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
         let (cap, mut spent) = (self.settings().models.daily_cost, Usage::default());
         if cap.is_some() {
             self.store()

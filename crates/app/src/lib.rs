@@ -1,13 +1,16 @@
-//! What all pages share: a frame, components, styles and scripts.
+//! The trait behind each app, and what all pages share: a frame, components, styles and scripts.
 //!
 //! Only [`Html`] and the components pass into a template unescaped, so no page needs the filter `safe`.
 
 pub mod assets;
 mod card;
 mod chart;
+mod contract;
 mod controls;
 mod frame;
 mod markdown;
+mod platform;
+mod reach;
 mod schema_form;
 mod text;
 
@@ -16,7 +19,10 @@ use std::fmt::{self, Display};
 use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
+pub use contract::{App, Console, Page, Visit, input, tool};
 pub use frame::{CONTENT_POLICY, Frame, Link};
+pub use platform::{AppStatus, Platform};
+pub use reach::Reach;
 
 /// What templates call.
 pub mod ui {
@@ -24,7 +30,9 @@ pub mod ui {
     pub use crate::controls::{action, copy, empty, field, pager};
     pub use crate::markdown::markdown;
     pub use crate::schema_form::{Parameter, parameters};
-    pub use crate::text::{badge, count, duration, json, number, or_blank, segment, stars, state, time, tool_path};
+    pub use crate::text::{
+        badge, count, duration, json, number, or_blank, patch, segment, stars, state, time, tool_path,
+    };
 }
 
 /// Markup that is ready for a page.

@@ -98,6 +98,23 @@ pub fn state(state: impl Display) -> Html {
     badge(tone, state)
 }
 
+/// A unified diff, with its lines coloured.
+pub fn patch(diff: impl AsRef<str>) -> Html {
+    #[derive(Template)]
+    #[template(
+        ext = "html",
+        source = r#"<pre class="patch">{% for (tone, line) in self.0 %}<span class="{{ tone }}">{{ line }}</span>{% endfor %}</pre>"#
+    )]
+    struct Patch<'a>(Vec<(&'a str, &'a str)>);
+    let tone = |line: &str| match line.as_bytes() {
+        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] | [b'@', ..] => "muted",
+        [b'+', ..] => "good",
+        [b'-', ..] => "bad",
+        _ => "",
+    };
+    Html::of(&Patch(diff.as_ref().lines().map(|line| (tone(line), line)).collect()))
+}
+
 /// A rating out of five.
 pub fn stars(rating: impl Borrow<i64>) -> Html {
     let rating = (*rating.borrow()).clamp(0, 5) as usize;

@@ -1,5 +1,6 @@
 //! One request to a model, streamed, with its retries and its cost.
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub type OnText<'a> = &'a (dyn Fn(&str) + Sync);
 
 #[async_trait]
 pub trait Chat: Send + Sync {
-    /// `on_text` hears the reply as it is meter.
+    /// `on_text` hears the reply as it is written.
     async fn chat(&self, prompt: &Prompt<'_>, budget: &Budget, on_text: OnText<'_>) -> Result<Answer>;
 }
 
@@ -101,6 +102,20 @@ impl Models {
             let error = ErrorKind::NeedsConfig.error(format!("{name} needs {wanted}"));
             return Err(error.hint(format!("toolyard secret set {wanted}{shared}")));
         }
+        self.model(name, provider, key)
+    }
+
+    /// With the key or address in a project's `.env`, if that has one. Its address gets no key but its own.
+    pub fn open_with(&self, name: &ModelName, file: &BTreeMap<String, Secret>) -> Result<Option<Model>> {
+        let either = |name: &str| variable(name).or_else(|| Some(file.get(name)?.expose().into()));
+        let provider = Provider::with_variables(&name.provider, &self.settings, &either)?;
+        let key = provider.key_variables.iter().find_map(|name| Some((name.clone(), file.get(name)?.clone())));
+        let is_moved = provider.url != Provider::named(&name.provider, &self.settings)?.url;
+        let is_only_key = key.is_some() && provider.key_variables.iter().all(|name| variable(name).is_none());
+        (is_moved || is_only_key).then(|| self.model(name, provider, key)).transpose()
+    }
+
+    fn model(&self, name: &ModelName, provider: Provider, key: Option<(String, Secret)>) -> Result<Model> {
         let is_loopback = provider.url.host_str().and_then(Host::parse).is_some_and(|host| host.is_loopback());
         let is_local = is_loopback && provider.url.scheme() == "http";
         let is_free = is_loopback || provider.protocol == AdapterKind::Ollama;

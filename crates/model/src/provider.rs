@@ -79,6 +79,14 @@ impl Display for ModelName {
 
 impl Provider {
     pub fn named(name: &str, settings: &ModelSettings) -> Result<Self> {
+        Self::with_variables(name, settings, &variable)
+    }
+
+    pub fn with_variables(
+        name: &str,
+        settings: &ModelSettings,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
         if let Some(own) = settings.providers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, own)| own)
         {
             let (url, key_variables) = (with_path(own.url.clone(), "/v1", false), Vec::from_iter(own.key.clone()));

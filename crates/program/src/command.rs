@@ -48,6 +48,17 @@ pub fn command_tool(description: String) -> Tool {
 #[async_trait]
 impl Source for CommandSource {
     async fn call(&self, call: Call<'_>) -> Outcome {
+        self.call_and_report(call, |exit, stdout, stderr| self.report(exit, stdout, stderr)).await
+    }
+}
+
+impl CommandSource {
+    /// `report` makes the result from how the program ended, its standard output and its standard error.
+    pub async fn call_and_report(
+        &self,
+        call: Call<'_>,
+        report: impl FnOnce(Exit, Vec<u8>, String) -> Result<Json>,
+    ) -> Outcome {
         let (Input { args, stdin }, mut program) = (call.input.parse().unwrap_or_default(), self.program.clone());
         // So that a caller's relative paths mean something.
         let granted = call.access.grants.folders.keys().find(|path| path.is_dir());
@@ -60,11 +71,9 @@ impl Source for CommandSource {
         };
         let (_in_call, listener) = (confined.gateway().map(Gateway::begin_call), confined.scrubbing(call.listener));
         let result = self.run(&confined, channel, stdin.as_bytes(), &listener).await;
-        confined.outcome(result.and_then(|(exit, stdout)| self.report(exit, stdout, confined.log())))
+        confined.outcome(result.and_then(|(exit, stdout)| report(exit, stdout, confined.log())))
     }
-}
 
-impl CommandSource {
     async fn run(
         &self,
         confined: &Confined,

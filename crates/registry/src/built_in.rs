@@ -3,11 +3,15 @@
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use toolyard_store::Acceptance;
-use toolyard_types::{About, BuiltIn, Call, Declared, ErrorKind, Launch, Outcome, Result, Source, Tool};
+use toolyard_store::{Acceptance, CATALOGUE_ID, SourceKind, StoredSource};
+use toolyard_types::{
+    About, Access, BuiltIn, Call, Declared, ErrorKind, Launch, Outcome, Result, Silent, Source, SourceRef, Tool,
+};
 
-use crate::Registry;
 use crate::install::Draft;
+use crate::{Caller, Registry};
+
+pub const APP_KIND: &str = "app";
 
 #[async_trait]
 pub trait BuiltIns: Send + Sync {
@@ -31,6 +35,11 @@ impl Source for Runner {
 
 fn origin_of(BuiltIn { kind, id }: &BuiltIn) -> String {
     format!("{kind}:{id}")
+}
+
+/// An app's tools come with Toolyard: nobody installed them, and nobody removes them.
+pub(crate) fn is_app(source: &StoredSource) -> bool {
+    source.identity.kind == SourceKind::BuiltIn && source.identity.owner == CATALOGUE_ID
 }
 
 impl Registry {
@@ -60,6 +69,28 @@ impl Registry {
         let tools = tools.into_iter().map(|tool| (tool, Declared::default())).collect();
         let draft = Draft { about, tools, ..Draft::new(name, origin, Launch::BuiltIn(which)) };
         self.keep_draft(owner, draft, Acceptance::Added).await.map(|_| true)
+    }
+
+    /// Makes an app's tools a source that every user has.
+    pub async fn put_app(&self, name: &str, tools: Vec<Tool>) -> Result<()> {
+        let which = BuiltIn { kind: APP_KIND.into(), id: name.into() };
+        let origin = origin_of(&which);
+        let is_free = self.put_built_in(CATALOGUE_ID, name, which, tools).await?;
+        let shared = match self.store.sources_from(CATALOGUE_ID, &origin).await?.first().filter(|_| is_free) {
+            Some(source) => self.set_public(source, true).await,
+            None => Err(ErrorKind::Conflict.error(format!("another public source is called {name}"))),
+        };
+        match shared {
+            Err(error) if error.kind == ErrorKind::Conflict => tracing::warn!("an app has no tools: {error}"),
+            shared => shared?,
+        }
+        Ok(())
+    }
+
+    /// What the caller has granted to an app, for work that comes by no call.
+    pub async fn app_access(&self, caller: &Caller, name: &str) -> Result<Arc<Access>> {
+        let found = self.find(caller, &SourceRef::Named { name: name.into(), version: None }, None, &Silent).await?;
+        Ok(found.filter(|found| is_app(&found.source)).map(|found| found.access.clone()).unwrap_or_default())
     }
 
     pub async fn remove_built_in(&self, owner: &str, which: &BuiltIn) -> Result<()> {

@@ -27,7 +27,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-pub use built_in::BuiltIns;
+pub use built_in::{APP_KIND, BuiltIns};
 pub use call::{CallRequest, Caution, Reply, take_media};
 pub use caller::{Caller, Viewer};
 pub use fresh::Fresh;
@@ -109,7 +109,7 @@ impl Registry {
         &self.folder
     }
 
-    pub fn npm(&self) -> &Npm {
+    pub fn npm(&self) -> &Arc<Npm> {
         &self.npm
     }
 

@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sse_stream::SseStream;
-use toolyard_agent::Agents;
+use toolyard_app::Platform;
 use toolyard_registry::Reply;
 use toolyard_types::{Context, Error, ErrorKind, Host, Json, Progress, Result, Secret};
 use tower_service::Service;
@@ -42,8 +42,8 @@ pub fn no_query() -> serde_json::Value {
 }
 
 impl Api {
-    pub fn local(agents: Arc<Agents>, progress: Arc<dyn Progress>) -> Self {
-        Self::Local { router: crate::router(agents, Default::default()), progress }
+    pub fn local(platform: Arc<Platform>, progress: Arc<dyn Progress>) -> Self {
+        Self::Local { router: crate::router(platform, Default::default()), progress }
     }
 
     pub fn remote(url: &str, key: Option<Secret>) -> Result<Self> {

@@ -25,12 +25,12 @@ pub use listen::serve;
 pub use mcp::{bridge, serve_stdio};
 pub use routes::{AgentView, CreatedKey, Executed, Pinned, RunView, Tried};
 use tokio_util::sync::CancellationToken;
-use toolyard_agent::Agents;
+use toolyard_app::Platform;
 use toolyard_registry::Registry;
 
 struct Server {
     registry: Arc<Registry>,
-    agents: Arc<Agents>,
+    platform: Arc<Platform>,
     rates: rate::Rates,
     service: toolyard_mcp::serve::Service,
     sessions: mcp::Sessions,
@@ -39,10 +39,10 @@ struct Server {
     stopping: CancellationToken,
 }
 
-fn router(agents: Arc<Agents>, stopping: CancellationToken) -> axum::Router {
+fn router(platform: Arc<Platform>, stopping: CancellationToken) -> axum::Router {
     let (rates, service, sessions, logins) = Default::default();
     let server =
-        Arc::new(Server { registry: Arc::clone(&**agents), agents, rates, service, sessions, logins, stopping });
+        Arc::new(Server { registry: Arc::clone(&****platform), platform, rates, service, sessions, logins, stopping });
     let mut table = routes::table();
     table.0.extend(pages::table().0);
     oauth::add_to(mcp::add_to(pages::add_assets(table.into_router(server.clone())), &server), &server)

@@ -9,7 +9,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use toolyard_agent::Agents;
+use toolyard_app::Platform;
 use tower_service::Service;
 
 use crate::gate::Peer;
@@ -19,10 +19,10 @@ const HEAD_TIME: Duration = Duration::from_secs(75);
 const MAX_HEAD_BYTES: usize = 128 * 1024;
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 
-pub async fn serve(agents: Arc<Agents>, listener: TcpListener, stop: impl Future<Output = ()>) {
+pub async fn serve(platform: Arc<Platform>, listener: TcpListener, stop: impl Future<Output = ()>) {
     let stopping = CancellationToken::new();
     let (router, draining, mut stop) =
-        (crate::router(agents, stopping.clone()), GracefulShutdown::new(), std::pin::pin!(stop));
+        (crate::router(platform, stopping.clone()), GracefulShutdown::new(), std::pin::pin!(stop));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     loop {

@@ -51,7 +51,7 @@ impl std::ops::Deref for Cx {
 
 impl Cx {
     pub fn agents(&self) -> &Arc<Agents> {
-        &self.server.agents
+        &self.server.platform
     }
 
     /// A part of the route's path.

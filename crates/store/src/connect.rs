@@ -86,7 +86,8 @@ impl Store {
         Ok(store)
     }
 
-    pub(crate) async fn relaxed(&self) -> Result<&DatabaseConnection> {
+    /// For rows whose last moments a crash may take.
+    pub async fn relaxed(&self) -> Result<&DatabaseConnection> {
         match &self.location {
             Location::Sqlite(_) => {
                 self.relaxed.get_or_try_init(|| self.location.connect(SqliteSynchronous::Normal)).await

@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+pub mod apps;
 mod blobs;
 mod changes;
 mod collections;

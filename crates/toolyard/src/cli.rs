@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    add, agent, approve, collections, grants, import, keys, login, logs, rules, scenario, secrets, servers, teams,
-    users, versions,
+    add, agent, approve, apps, collections, grants, import, keys, login, logs, rules, scenario, secrets, servers,
+    teams, users, versions,
 };
 
 /// Find a tool and run it in a sandbox, in milliseconds
@@ -16,6 +16,17 @@ use crate::commands::{
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+}
+
+/// With the apps' commands.
+pub fn grammar() -> clap::Command {
+    let of_app = |app: &&dyn toolyard_app::App| {
+        app.grammar(clap::Command::new(app.name()))
+            .about(app.summary())
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+    };
+    Cli::command().subcommands(apps::ALL.iter().map(of_app))
 }
 
 #[derive(Subcommand)]
@@ -145,6 +156,9 @@ pub enum Command {
     /// Test what an agent does with a prompt
     #[command(subcommand)]
     Scenario(scenario::Command),
+    /// List the apps, and turn their pages and jobs on
+    #[command(subcommand)]
+    App(apps::Command),
     /// Serve the registry over HTTP
     Serve {
         #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
@@ -206,8 +220,6 @@ pub struct Format {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     fn describe(command: &mut clap::Command, page: &mut String) {
@@ -221,7 +233,7 @@ mod tests {
 
     #[test]
     fn the_reference_page_is_current() {
-        let mut command = Cli::command();
+        let mut command = grammar();
         command.build();
         let mut page = include_str!("commands-intro.md").to_owned();
         describe(&mut command, &mut page);

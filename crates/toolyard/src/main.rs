@@ -9,29 +9,36 @@ mod session;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use toolyard_types::Context;
 
 fn main() -> ExitCode {
     toolyard_sandbox::become_launcher_if_asked();
-    let command = cli::Cli::parse().command;
+    let matches = cli::grammar().get_matches();
+    let (name, arguments) = matches.subcommand().expect("the grammar needs a command");
     let level = std::env::var("TOOLYARD_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
     output::log_to_stderr(level);
     let progress = std::sync::Arc::new(progress::Terminal::default());
-    let mut runtime = match command {
-        cli::Command::Serve { .. } | cli::Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+    let mut runtime = match name {
+        "serve" | "mcp" => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build().cannot("start");
     let outcome = runtime.and_then(|runtime| {
-        let outcome = runtime.block_on(commands::dispatch(command, &progress));
+        let outcome = match commands::apps::ALL.iter().find(|app| app.name() == name) {
+            Some(app) => runtime.block_on(commands::apps::run(*app, arguments, &progress)),
+            None => {
+                let cli::Cli { command } = cli::Cli::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
+                runtime.block_on(commands::dispatch(command, &progress)).map(|()| 0)
+            }
+        };
         // Workers end when this process does, and all records are written.
         std::mem::forget(runtime);
         outcome
     });
     progress::clear_spinner();
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code.into(),
         Err(error) => {
             output::error(&error);
             error.kind.exit_code().into()

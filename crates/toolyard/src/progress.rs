@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use toolyard_types::{Fields, Json, Listener, Progress};
+use toolyard_types::{Fields, Json, Listener, Progress, Result};
 
 use crate::output;
 
@@ -41,6 +41,20 @@ impl Progress for Terminal {
 
     fn notice(&self, message: &str) {
         Notices.notice(message);
+    }
+}
+
+impl toolyard_app::Console for Terminal {
+    fn text(&self, text: &str) -> Result<()> {
+        output::text(text)
+    }
+
+    fn json(&self, json: &Json) -> Result<()> {
+        output::raw_json(json)
+    }
+
+    fn remark(&self, text: &str) {
+        output::remark(text);
     }
 }
 

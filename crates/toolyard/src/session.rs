@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use toolyard_agent::Agents;
+use toolyard_app::Platform;
 use toolyard_registry::{Home, Registry};
 use toolyard_server::Api;
 use toolyard_types::{Context, ErrorKind, Result, Secret, SourceRef, ToolId};
@@ -16,7 +16,7 @@ use crate::progress::Terminal;
 pub struct Session {
     api: Api,
     /// With none, the session is remote.
-    pub registry: Option<Arc<Agents>>,
+    pub registry: Option<Arc<Platform>>,
     pub progress: Arc<Terminal>,
 }
 
@@ -36,10 +36,10 @@ pub fn remote_url() -> Option<String> {
     variable("TOOLYARD_URL")
 }
 
-/// With its agents, which are among its tools.
-pub async fn open_registry() -> Result<Arc<Agents>> {
+/// With its agents and apps, which are among its tools.
+pub async fn open_registry() -> Result<Arc<Platform>> {
     let home = Home::from_env()?;
-    Registry::open(&home, home.npm()?).await.map(Agents::new)
+    Platform::open(Registry::open(&home, home.npm()?).await?, crate::commands::apps::ALL).await
 }
 
 impl Session {

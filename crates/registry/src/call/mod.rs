@@ -11,10 +11,11 @@ use std::time::Duration;
 pub use files::take_media;
 pub(crate) use record::Record;
 use toolyard_egress::{Scrubbing, scrub_key_patterns};
+use toolyard_mcp::message::FieldsExt;
 use toolyard_store::Permission;
 use toolyard_types::{
-    Call, Error, ErrorKind, Json, Limit, Listener, Outcome, Progress, Result, Scope, Secret, Silent, SourceRef, ToolId,
-    text,
+    Call, Error, ErrorKind, Fields, Json, Limit, Listener, Outcome, Progress, Result, Scope, Secret, Silent, SourceRef,
+    ToolId, text,
 };
 
 use crate::grants::advise;
@@ -70,6 +71,27 @@ impl From<Error> for Reply {
     fn from(error: Error) -> Self {
         let (log, notes, run_id, version, duration, files, is_mcp) = Default::default();
         Self { result: Err(error), log, notes, run_id, version, duration, files, is_mcp }
+    }
+}
+
+impl Reply {
+    /// A program wants an MCP tool's data, and not the blocks that it came in.
+    pub fn plain(self) -> Result<Json> {
+        let (result, is_mcp) = (self.result?, self.is_mcp);
+        let mut fields = if is_mcp { result.fields() } else { Fields::new() };
+        let only_text = match fields.read::<Vec<Fields>>("content").as_deref() {
+            Some([only]) => only.read::<String>("text"),
+            _ => None,
+        };
+        let from_text = || {
+            only_text.map(|text| {
+                serde_json::from_str(&text)
+                    .ok()
+                    .filter(|_| text.starts_with(['{', '[']))
+                    .unwrap_or_else(|| Json::of(&text))
+            })
+        };
+        Ok(fields.remove("structuredContent").or_else(from_text).unwrap_or(result))
     }
 }
 

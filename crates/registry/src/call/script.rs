@@ -9,7 +9,7 @@ use toolyard_mcp::{LineReader, write_lines};
 use toolyard_npm::Confined;
 use toolyard_types::{Clock, ErrorKind, Fields, Json, Limit, Listener, Outcome, Result, Scope, Silent};
 
-use super::{CallRequest, Reply};
+use super::CallRequest;
 use crate::{Caller, Registry};
 
 const MAX_CODE_BYTES: usize = 256 * 1024;
@@ -95,7 +95,7 @@ impl Registry {
                     let (steps, answers) = (&steps, &answers);
                     calls.push(async move {
                         let mut answer = Fields::from([("id".into(), Json::of(&id))]);
-                        let call = async { plain(self.call_with(caller, CallRequest::new(tool.parse()?, input.unwrap_or_default()), &Silent, steps).await) };
+                        let call = async { self.call_with(caller, CallRequest::new(tool.parse()?, input.unwrap_or_default()), &Silent, steps).await.plain() };
                         match call.await {
                             Ok(output) => answer.put("ok", &output),
                             Err(error) => answer.put("error", &error.in_full()),
@@ -108,20 +108,4 @@ impl Registry {
             }
         }
     }
-}
-
-/// A script wants an MCP tool's data, and not the blocks that it came in.
-fn plain(Reply { result, is_mcp, .. }: Reply) -> Result<Json> {
-    let result = result?;
-    let mut fields = if is_mcp { result.fields() } else { Fields::new() };
-    let only_text = match fields.read::<Vec<Fields>>("content").as_deref() {
-        Some([only]) => only.read::<String>("text"),
-        _ => None,
-    };
-    let from_text = || {
-        only_text.map(|text| {
-            serde_json::from_str(&text).ok().filter(|_| text.starts_with(['{', '['])).unwrap_or_else(|| Json::of(&text))
-        })
-    };
-    Ok(fields.remove("structuredContent").or_else(from_text).unwrap_or(result))
 }

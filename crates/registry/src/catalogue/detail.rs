@@ -58,7 +58,8 @@ impl Registry {
             days = by_day(&self.store, UsageOf::Tool(&found.source.id, &tool.name), DAYS).await?;
         }
         let (readme, versions) = (self.npm.readme(package, version), self.versions(caller, &wanted).await?);
-        let is_managed = self.check_manages(caller, &found.source.identity.owner, source).await.is_ok();
+        let is_managed = !crate::built_in::is_app(&found.source)
+            && self.check_manages(caller, &found.source.identity.owner, source).await.is_ok();
         Ok(Detail {
             is_managed,
             listing,

@@ -26,6 +26,7 @@ use toolyard_store::{SourceKind, StoredSource, Window};
 use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, SourceRef, text};
 pub use versions::{Move, VersionSummary};
 
+use crate::built_in::is_app;
 use crate::install::{PUBLISHED_ORIGIN, REGISTRY_ORIGIN};
 use crate::resolve::Resolved;
 use crate::{Caller, Registry};
@@ -64,7 +65,7 @@ impl Registry {
         Ok(listings)
     }
 
-    /// Those that a name means, and the caller's folders, which a path reaches.
+    /// Those that a name means, but for the apps, and the caller's folders, which a path reaches.
     pub(crate) async fn reachable_sources(&self, caller: &Caller) -> Result<Vec<StoredSource>> {
         let viewer = self.viewer(caller).await?;
         let (shadowed, mut sources) =
@@ -73,7 +74,9 @@ impl Registry {
             true => !shadowed.contains(&source.id),
             false => source.identity.origin.starts_with('/') && source.identity.owner == caller.user,
         });
-        sources.retain(|source| caller.terms.source.as_ref().is_none_or(|only| *only == source.identity.name));
+        sources.retain(|source| {
+            caller.terms.source.as_ref().map_or(!is_app(source), |only| *only == source.identity.name)
+        });
         Ok(sources)
     }
 
@@ -119,6 +122,7 @@ impl Registry {
         }
         let source = self.stored_source(caller, wanted).await?;
         let name = &source.identity.name;
+        refuse_app(&source)?;
         self.check_manages(caller, &source.identity.owner, name).await?;
         if source.identity.origin == PUBLISHED_ORIGIN && !caller.has(Scope::Admin) {
             let error = ErrorKind::Denied.error("only an admin may remove what has been published");
@@ -157,6 +161,7 @@ impl Registry {
     /// A public source takes its name for everyone who has none of that name, so an admin decides.
     pub async fn share(&self, caller: &Caller, wanted: &SourceRef, is_public: bool) -> Result<()> {
         let source = self.stored_source(caller, wanted).await?;
+        refuse_app(&source)?;
         self.check_manages(caller, &source.identity.owner, &source.identity.name).await?;
         if source.identity.kind == SourceKind::Executor || !source.holds_name {
             return Err(ErrorKind::Conflict.error("only a source that was added, and that runs here, can be shared"));
@@ -177,5 +182,15 @@ impl Registry {
             return Err(ErrorKind::Conflict.error(format!("another public source is called {name}")));
         }
         self.store.change_source(&source.id, |source| source.is_public = is_public).await
+    }
+}
+
+fn refuse_app(source: &StoredSource) -> Result<()> {
+    let name = &source.identity.name;
+    match is_app(source) {
+        true => Err(ErrorKind::Conflict
+            .error(format!("{name} is an app, and comes with Toolyard"))
+            .hint(format!("to hide its tools: toolyard rule deny {name}"))),
+        false => Ok(()),
     }
 }

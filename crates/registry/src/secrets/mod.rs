@@ -41,7 +41,7 @@ pub fn check_variable_name(name: &str) -> Result<()> {
 }
 
 /// An imported `.env` also has settings such as `NODE_ENV=production`, which are ordinary text.
-pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
+pub fn looks_secret(name: &str, value: &str) -> bool {
     let is_named_so =
         ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.to_uppercase().contains(word));
     let is_place = (value.contains("://") && !value.contains('@')) || value.starts_with('/');

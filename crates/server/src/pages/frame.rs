@@ -22,6 +22,7 @@ const DASHBOARD: &[(&str, &str)] = &[
     ("/dashboard/agents", "Agents"),
     ("/dashboard/conversations", "Conversations"),
     ("/dashboard/scenarios", "Scenarios"),
+    ("/dashboard/apps", "Apps"),
     ("/dashboard/secrets", "Secrets"),
     ("/dashboard/grants", "Grants"),
     ("/dashboard/keys", "Keys"),
@@ -153,10 +154,14 @@ impl Cx {
     }
 
     pub(super) fn pager<T>(&self, rows: &Page<T>) -> Html {
+        self.pager_if(rows.pagination.has_more)
+    }
+
+    pub(super) fn pager_if(&self, has_more: bool) -> Html {
         let (Window { offset, limit }, at) = (self.window, |offset: u32| self.link("offset", &offset.to_string()));
         ui::pager(
             (offset > 0).then(|| at(offset.saturating_sub(limit))),
-            rows.pagination.has_more.then(|| at(offset.saturating_add(limit))),
+            has_more.then(|| at(offset.saturating_add(limit))),
         )
     }
 

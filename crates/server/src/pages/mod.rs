@@ -4,6 +4,7 @@ mod account;
 mod activity;
 mod admin;
 mod agents;
+mod apps;
 mod catalogue;
 mod collections;
 mod community;
@@ -38,6 +39,7 @@ pub(crate) fn table() -> Table {
         activity::add_to,
         market::add_to,
         admin::add_to,
+        apps::add_to,
         reference::add_to,
     ];
     areas.iter().for_each(|add_to| add_to(&mut table));

@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod apps;
 mod auth;
 mod chat;
 mod collections;
@@ -54,7 +55,7 @@ pub(crate) fn table() -> Table {
         ("Marketplace", &[market::add_to, credit::add_to]),
         ("Accounts", &[keys::add_to, auth::add_to, teams::add_to, users::add_to]),
         ("Executor protocol", &[executor::add_to]),
-        ("Server", &[status::add_to]),
+        ("Server", &[status::add_to, apps::add_to]),
     ];
     for (group, resources) in groups {
         let first = table.0.len();

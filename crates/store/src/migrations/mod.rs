@@ -26,7 +26,7 @@ impl MigratorTrait for Migrator {
 
 /// A table with these columns, each `name` or `name:type`. A name ending in `?` may be null, and a
 /// name starting with `*` is part of the primary key. The type is text unless it is given.
-fn table(name: &'static str, columns: &'static str) -> TableCreateStatement {
+pub fn table(name: &'static str, columns: &'static str) -> TableCreateStatement {
     let (mut table, mut key) = (Table::create().table(name).take(), Index::create());
     for column in columns.split_whitespace() {
         let (spelt, kind) = column.split_once(':').unwrap_or((column, "text"));
@@ -52,11 +52,11 @@ fn table(name: &'static str, columns: &'static str) -> TableCreateStatement {
     table.primary_key(&mut key).take()
 }
 
-fn part_of(parent: &'static str, column: &'static str) -> ForeignKeyCreateStatement {
+pub fn part_of(parent: &'static str, column: &'static str) -> ForeignKeyCreateStatement {
     ForeignKey::create().from_col(column).to(parent, "id").on_delete(ForeignKeyAction::Cascade).take()
 }
 
-async fn create(
+pub(crate) async fn create(
     manager: &SchemaManager<'_>,
     tables: Vec<TableCreateStatement>,
     indexes: Vec<IndexCreateStatement>,
@@ -70,7 +70,7 @@ async fn create(
     Ok(())
 }
 
-fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
+pub fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
     let mut index = Index::create().table(table).name(format!("{table}_by_{}", columns.join("_"))).take();
     for column in columns {
         index.col(*column);

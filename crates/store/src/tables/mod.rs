@@ -1,13 +1,18 @@
 //! The rows of each table, as the last migration leaves them.
 
+use toolyard_types::{About, Declared, Grants, Launch, Tool};
+
+use crate::*;
+
 /// Declares a table's module. Relations are left to the migrations' foreign keys.
+#[macro_export]
 macro_rules! table {
     ($(#[$note:meta])* $module:ident = $name:tt { $($columns:tt)* }) => {
         $(#[$note])*
         pub(crate) mod $module {
             use sea_orm::entity::prelude::*;
             #[allow(unused_imports)]
-            use {crate::*, toolyard_types::{About, Declared, Grants, Launch, Tool}};
+            use super::*;
 
             #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
             #[sea_orm(table_name = $name)]

@@ -3,6 +3,7 @@
 mod adding;
 mod agents;
 mod bare_bridge;
+mod check;
 mod egress;
 mod first_call;
 mod gateway;
@@ -70,6 +71,9 @@ fn main() {
     }
     if wants("pages") {
         runtime.block_on(pages::on_a_large_home(&rig));
+    }
+    if wants("check") {
+        check::beside_blocks(&rig);
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -3,6 +3,7 @@
 pub mod add;
 pub mod agent;
 pub mod approve;
+pub mod apps;
 mod author;
 mod catalogue;
 pub mod collections;
@@ -73,6 +74,7 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Collection(command) => collections::dispatch(open().await?, command).await,
         Command::Agent(command) => agent::dispatch(open().await?, command).await,
         Command::Scenario(command) => scenario::dispatch(open().await?, command).await,
+        Command::App(command) => apps::dispatch(open().await?, command).await,
         Command::Serve { listen } => serve::serve(listen).await,
         Command::Key(command) => keys::dispatch(open().await?, command).await,
         Command::User(command) => users::dispatch(open().await?, command).await,

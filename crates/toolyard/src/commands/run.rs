@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use toolyard_agent::Agents;
+use toolyard_app::Platform;
 use toolyard_registry::{CallRequest, Caller, Home, Registry, Reply};
 use toolyard_types::{Context, ErrorKind, Json, Limit, Limits, Progress, Result, ToolId, text};
 
@@ -29,7 +29,8 @@ pub async fn run(
     // Node takes longer to boot than all the rest, so it starts first.
     npm.boot_ahead().await;
     let request = CallRequest { collection, ..CallRequest::new(id, read_input(input, &home.settings.limits)?) };
-    let (registry, caller) = (Agents::new(Registry::open(&home, npm).await?), Caller::owner());
+    let (registry, caller) =
+        (Platform::open(Registry::open(&home, npm).await?, super::apps::ALL).await?, Caller::owner());
     let printed = tokio::select! {
         biased;
         reply = registry.call_with(&caller, request, &**progress, &**progress) => print(reply, progress),

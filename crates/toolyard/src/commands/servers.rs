@@ -60,7 +60,7 @@ pub async fn mcp(Mcp { collection, source }: Mcp, progress: &Arc<Terminal>) -> R
     // The client's model is not the home's owner: it can ask for an approval, and cannot give one.
     let caller = Caller::with_scopes(OWNER_ID, [Scope::Search, Scope::Run]);
     let served = tokio::select! {
-        served = toolyard_server::serve_stdio(Arc::clone(&**registry), caller, extent) => served,
+        served = toolyard_server::serve_stdio(Arc::clone(&****registry), caller, extent) => served,
         () = super::asked_to_stop() => Ok(()),
     };
     served.and(registry.close().await)

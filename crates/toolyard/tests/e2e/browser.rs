@@ -45,10 +45,26 @@ fn with_packages(yard: TestYard) -> TestYard {
     yard
 }
 
+/// Two runs of `check`. In the second, one block is mended, and a fix is proposed for another.
+#[cfg(feature = "check")]
+fn with_checks(yard: TestYard, mock: &ModelMock) -> TestYard {
+    use crate::check_review::{RULES, edits, finds};
+    let yard = yard.with_blocks(RULES);
+    mock.script([finds(&["loaves * 2.5"])]);
+    yard.check("a");
+    yard.write("blocks/a/index.ts", "export const price = (loaves: number) => loaves * 250;");
+    yard.write("blocks/b/index.ts", format!("// Buns\nexport const price = 0.5; // {MARKUP}\n"));
+    mock.script([finds(&[]), finds(&[&format!("0.5; // {MARKUP}")]), edits("0.5", "50"), finds(&[])]);
+    yard.check("--all --fix -c 1");
+    yard
+}
+
 #[test]
 fn a_newcomer_uses_every_page() {
     let mock = ModelMock::start();
     let yard = with_packages(TestYard::new().with_models(&mock));
+    #[cfg(feature = "check")]
+    let yard = with_checks(yard, &mock);
     let server = yard.serve();
     let mut script = Command::new(node());
     script.args([&fixture("browser/journeys.mjs"), &server.sign_in_link, &mock.url, MARKUP]);

@@ -6,6 +6,12 @@ mod approvals;
 mod authoring;
 mod browser;
 mod catalogue;
+#[cfg(feature = "check")]
+mod check;
+#[cfg(feature = "check")]
+mod check_review;
+#[cfg(feature = "check")]
+mod check_validators;
 mod commands;
 mod confinement;
 mod conformance;

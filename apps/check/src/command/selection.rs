@@ -1,0 +1,70 @@
+//! Which project a command means, and which of its blocks.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use toolyard_app::{Platform, Reach};
+use toolyard_types::{Access, Context, ErrorKind, Result};
+
+use crate::project::{Project, config_in};
+
+pub(super) enum Selection {
+    All,
+    Named(Vec<String>),
+    Within(PathBuf),
+}
+
+/// The folders that the owner means by working in `root`: it, and the repository that it is in.
+pub(super) fn reach_from(root: &Path, platform: &Platform, access: &Access) -> Reach {
+    let holds_home =
+        |folder: &Path| folder.parent().is_none() || dirs::home_dir().is_some_and(|home| home.starts_with(folder));
+    let repository =
+        root.ancestors().take_while(|folder| !holds_home(folder)).find(|folder| folder.join(".git").exists());
+    Reach::granted(platform, crate::NAME, access).and(repository.unwrap_or(root), true).and(root, true)
+}
+
+impl Selection {
+    pub async fn open(
+        &self,
+        platform: &Platform,
+        access: &Access,
+        config: Option<&str>,
+    ) -> Result<(Project, Vec<String>)> {
+        let (mut root, mut within) = (super::working_folder()?, None);
+        if let Self::Within(typed) = self {
+            let folder = within.insert(typed.canonicalize().cannot(format_args!("open {}", typed.display()))?);
+            let nearest = folder.ancestors().find(|above| config_in(above).is_some()).filter(|_| config.is_none());
+            root = nearest.map_or(root, Path::to_owned);
+        }
+        let reach = within.iter().fold(reach_from(&root, platform, access), |reach, folder| reach.and(folder, true));
+        let mut project = Project::open(root, config, reach, None).await?;
+        let names = match (self, within) {
+            (_, Some(folder)) => blocks_within(&mut project, &folder)?,
+            (Self::Named(names), _) if names.is_empty() => {
+                return Err(ErrorKind::Usage
+                    .error("no block was named")
+                    .hint("toolyard check run BLOCK, or: toolyard check run --all"));
+            }
+            (Self::Named(names), _) => names.clone(),
+            _ => project.config.blocks.keys().cloned().collect(),
+        };
+        Ok((project, names))
+    }
+}
+
+/// The blocks in the folder, or the one that it is in. With neither, the folder is a block of its own.
+fn blocks_within(project: &mut Project, folder: &Path) -> Result<Vec<String>> {
+    let overlaps = |path: PathBuf| path.starts_with(folder) || folder.starts_with(path);
+    let blocks = project.config.blocks.iter().filter(|(name, block)| {
+        folder == project.root || project.reach.resolve(&project.root.join(block.path(name))).is_ok_and(overlaps)
+    });
+    let mut names: Vec<String> = blocks.map(|(name, _)| name.clone()).collect();
+    if names.is_empty() {
+        let path = Some(project.shown(folder)).filter(|path| !path.is_empty()).unwrap_or(".".into());
+        let block =
+            json!({"description": "Code that no block describes. Only the shared rules hold for it.", "path": path});
+        project.config.blocks.insert(path.clone(), serde_json::from_value(block).cannot("make a block")?);
+        names.push(path);
+    }
+    Ok(names)
+}

@@ -1,0 +1,90 @@
+//! Any command as a validator. It runs in the sandbox, once for each block.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+use toolyard_program::CommandSource;
+use toolyard_types::{Call, ErrorKind, Invocation, Json, Program, Result, Silent, text};
+
+use super::workshop::Workshop;
+use super::{Subject, answer};
+use crate::files::Files;
+use crate::record::{Issue, Severity, Verdict};
+
+/// The block's name and path reach the command as variables, so no shell reads them as code.
+const WRAPPER: &str =
+    r#"export BLOCK_NAME="$1" BLOCK_PATH="$2" PATH="$PWD/node_modules/.bin:$PATH"; exec /bin/sh -c "$3""#;
+/// How a shell says that it could not run a program.
+const NOT_RUN: [i64; 2] = [126, 127];
+const MAX_LOCATED: usize = 200;
+const KEPT_LINES: usize = 200;
+const QUOTED_LINES: usize = 20;
+
+/// `file:line:column: message`, and the TypeScript compiler's `file(line,column): message`.
+static LOCATED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^([^:(\n]+)[:(]([0-9]+)(?:[:,]([0-9]+))?\)?:[ \t]*(\S.*)$").expect("it is fixed, and tested")
+});
+
+pub(crate) async fn check(workshop: &Workshop<'_>, subject: Subject<'_>, line: &str) -> Verdict {
+    let (setting, view) = match workshop.view().await {
+        Ok(view) => (workshop.setting, view),
+        Err(error) => return Verdict::failed(error),
+    };
+    // The sandbox shows the system's programs. One from elsewhere on the PATH must be shown too.
+    let first = line.split_whitespace().next().filter(|word| !word.contains('/'));
+    let own = first.and_then(|name| toolyard_program::locate(name, Invocation::default(), Path::new("/")).ok());
+    let invocation = Invocation { folder: Some(view.folder.clone()), ..Invocation::default() };
+    let program =
+        Program { path: "/bin/sh".into(), code: own.map(|own| own.code).unwrap_or_default(), python: None, invocation };
+    let source = CommandSource { npm: setting.platform.npm().clone(), name: crate::NAME.into(), program };
+    let path = Path::new(".").join(&subject.files.path);
+    let call = Call {
+        tool: "run",
+        input: &json!({"args": ["-c", WRAPPER, "sh", subject.name, path, line]}).into(),
+        caller: &setting.caller.user,
+        access: &view.access,
+        progress: setting.progress,
+        listener: &Silent,
+    };
+    let report =
+        |exit: toolyard_sandbox::Exit, stdout: Vec<u8>, _| Ok(Json::of(&(exit.0, String::from_utf8_lossy(&stdout))));
+    view.verdict(source.call_and_report(call, report).await, |ended, log| read(&ended, log, subject.files))
+}
+
+fn read(ended: &Value, log: &mut String, files: &Files) -> Result<Verdict> {
+    let (status, stdout) = (ended[0].as_i64().unwrap_or(1), ended[1].as_str().unwrap_or_default());
+    let answered = serde_json::from_str::<Value>(stdout)
+        .ok()
+        .filter(Value::is_object)
+        .and_then(|answer| answer::read(&answer, files).ok());
+    let printed = format!("{}\n{log}", if answered.is_some() { "" } else { stdout.trim_end() });
+    *log = text::tail(&printed, KEPT_LINES);
+    let mut verdict = answered.unwrap_or_default();
+    if NOT_RUN.contains(&status) {
+        let error = ErrorKind::Tool.error("its program could not be run").detail(text::tail(log, QUOTED_LINES));
+        return Err(error.hint("put it first in the command; or show its folder with: toolyard grant check --dir PATH"));
+    }
+    if status != 0 && !verdict.has(Severity::Error) {
+        let located = LOCATED.captures_iter(&printed).filter_map(|found| {
+            let (file, line, column) = (
+                answer::in_block(&found[1], files)?,
+                found[2].parse().ok(),
+                found.get(3).and_then(|it| it.as_str().parse().ok()),
+            );
+            Some(Issue {
+                file: Some(file),
+                line,
+                column,
+                ..Issue::error(answer::FAILED, text::head(found[4].trim(), 1000))
+            })
+        });
+        verdict.issues.extend(located.take(MAX_LOCATED));
+    }
+    if status != 0 && !verdict.has(Severity::Error) {
+        let message = format!("The command ended with status {status}\n{}", text::tail(log.trim(), QUOTED_LINES));
+        verdict.issues.push(Issue::error(answer::FAILED, message.trim_end()));
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,81 @@
+//! What an app gives the platform.
+
+use async_trait::async_trait;
+use clap::ArgMatches;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use toolyard_registry::Caller;
+use toolyard_store::Window;
+use toolyard_store::apps::Migration;
+use toolyard_types::{Call, Json, Progress, Result, Tool};
+
+use crate::{Html, Platform};
+
+#[async_trait]
+pub trait App: Send + Sync {
+    /// Of its command, of the source that has its tools, and of its pages' folder under `/apps`.
+    fn name(&self) -> &'static str;
+
+    /// One line, with no full stop.
+    fn summary(&self) -> &'static str;
+
+    fn migrations(&self) -> Vec<Migration>;
+
+    fn tools(&self) -> Vec<Tool>;
+
+    /// The call has been authorised, and its input fits the tool's schema. Its access is the caller's grants to the app.
+    async fn call(&self, platform: &Platform, call: Call<'_>) -> Result<Json>;
+
+    /// Adds its subcommands.
+    fn grammar(&self, command: clap::Command) -> clap::Command;
+
+    /// Runs one of those, as the home's owner, and returns the exit code.
+    async fn command(&self, platform: &Platform, arguments: &ArgMatches, console: &dyn Console) -> Result<u8>;
+
+    async fn page(&self, platform: &Platform, visit: Visit<'_>) -> Result<Page>;
+
+    /// Its jobs and ports. A server runs this for as long as the app is enabled, and again if it fails.
+    async fn serve(&self, _platform: &Platform) -> Result<()> {
+        std::future::pending().await
+    }
+}
+
+/// The terminal. Nothing that is printed through it can act as a command there.
+pub trait Console: Progress {
+    /// This and the next are data, for standard output.
+    fn text(&self, text: &str) -> Result<()>;
+
+    fn json(&self, json: &Json) -> Result<()>;
+
+    fn remark(&self, text: &str);
+}
+
+pub struct Visit<'a> {
+    pub caller: &'a Caller,
+    /// What follows `/apps/NAME/`.
+    pub path: &'a str,
+    /// The rows that were asked for, if the page is a list.
+    pub window: Window,
+}
+
+pub struct Page {
+    pub title: String,
+    pub body: Html,
+    /// Whether a list goes on past its window.
+    pub has_more: bool,
+}
+
+/// A tool whose input is an `I`.
+pub fn tool<I: JsonSchema>(name: &str, description: &str) -> Tool {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<I>();
+    schema.remove("title");
+    Tool { name: name.into(), description: description.into(), input_schema: schema.to_value(), ..Tool::default() }
+}
+
+pub fn input<I: serde::de::DeserializeOwned>(call: &Call<'_>) -> Result<I> {
+    serde_json::from_str(call.input.as_str())
+        .map_err(|fault| toolyard_types::ErrorKind::InvalidInput.error(format!("invalid input: {fault}")))
+}

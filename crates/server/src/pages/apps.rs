@@ -1,0 +1,45 @@
+//! The list of apps, and the way to each one's own pages.
+
+use askama::Template;
+use toolyard_app::{AppStatus, Html, Page, Visit, ui};
+use toolyard_types::{ErrorKind, Scope};
+
+use super::Plain;
+use super::frame::Screen;
+use crate::gate::Access::With;
+use crate::request::Cx;
+use crate::table::{Handled, Table};
+
+pub(super) fn add_to(table: &mut Table) {
+    table.add("GET /dashboard/apps", With(Scope::Search), "Apps", list);
+    table.add("GET /apps/{app}", With(Scope::Usage), "An app", page);
+    table.add("GET /apps/{app}/{*path}", With(Scope::Usage), "A page of an app", page);
+}
+
+async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
+    #[derive(Template)]
+    #[template(path = "apps.html")]
+    struct Apps<'a> {
+        cx: &'a Cx,
+        apps: Vec<AppStatus>,
+    }
+    cx.screen("Apps", Apps { cx: &cx, apps: cx.server.platform.apps().await? }).await
+}
+
+async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
+    #[derive(Template)]
+    #[template(ext = "html", source = "{{ self.0 }}{{ self.1 }}")]
+    struct Paged(Html, Html);
+    let platform = &cx.server.platform;
+    let app = platform.app(cx.param("app"))?;
+    if !platform.is_enabled(app).await? {
+        let error = ErrorKind::NotFound.error(format!("the app {} is not enabled", app.name()));
+        return Err(error.hint(format!("toolyard app enable {}", app.name())).into());
+    }
+    if cx.caller.terms.collection.is_some() || cx.caller.terms.source.is_some() {
+        return Err(ErrorKind::Denied.error("a key that is limited to a collection or source opens no app").into());
+    }
+    let visit = Visit { caller: &cx.caller, path: cx.param("path"), window: cx.window };
+    let Page { title, body, has_more } = app.page(platform, visit).await?;
+    cx.screen(&title, Paged(body, cx.pager_if(has_more))).await
+}
