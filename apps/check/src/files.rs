@@ -110,9 +110,10 @@ pub(crate) fn read(
         let path = project.shown(entry.path());
         let bytes = patched.get(&path).map_or_else(|| read_bounded(entry.path()), |text| Ok(text.clone().into()));
         let bytes = bytes.map_err(|fault| invalid(format!("Cannot read {path}: {fault}")))?;
-        hashes.extend([path.clone(), ContentHash::of(&bytes).to_string()]);
+
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let is_binary = text.contains('\0') && !crate::validators::shape::is_source(&path);
+        hashes.extend([path.clone(), ContentHash::of(if is_binary { &bytes } else { text.as_bytes() }).to_string()]);
         total += if is_binary { 0 } else { bytes.len() };
         if (!is_binary && bytes.len() as u64 > MAX_FILE_BYTES)
             || total > MAX_BLOCK_BYTES

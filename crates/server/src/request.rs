@@ -18,6 +18,7 @@ use toolyard_types::{Error, ErrorKind, Json, Progress, Result, Silent, text};
 use crate::Server;
 use crate::answer::{Page, Pagination, Refusal};
 
+const LINGER_TIME: Duration = Duration::from_secs(2);
 const BODY_TIME: Duration = Duration::from_secs(120);
 
 /// Marks a request from this process's own command line, which acts as the home's owner.
@@ -81,9 +82,11 @@ impl Cx {
     }
 }
 
-pub(crate) async fn read_body(body: Body, limit: ByteSize) -> Result<Bytes> {
+pub(crate) async fn read_body(mut body: Body, limit: ByteSize) -> Result<Bytes> {
     let too_large = || ErrorKind::TooLarge.error(format!("the request's body passed the size limit of {limit}"));
     if body.size_hint().lower() > limit.as_u64() {
+        // A client that is still sending would otherwise meet a closed connection, and never read the answer.
+        tokio::spawn(tokio::time::timeout(LINGER_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
         return Err(too_large());
     }
     match tokio::time::timeout(BODY_TIME, Limited::new(body, limit.as_u64() as usize).collect()).await {

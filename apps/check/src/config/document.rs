@@ -54,7 +54,7 @@ impl Document {
         let value = parse(&text).map_err(|fault| {
             let (cause, at) = (fault.to_string(), fault.location().map(|at| (at.line(), at.column())));
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-            located(&name, at, cause)
+            located(&name, at, cause.split(", set DuplicateKeyPolicy").next().unwrap_or(cause))
         })?;
         Ok(Self { text, ..Self::of(name, value) })
     }

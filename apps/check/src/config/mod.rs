@@ -227,6 +227,10 @@ impl Config {
             let own: Vec<Rule> = Vec::deserialize(&config["rules"]).unwrap_or_default();
             config["rules"] = json!(merged(self.rules.iter().chain(&own)));
         }
+        let spelt = |validator: &Validator| match json!(validator) {
+            Value::Object(fields) if fields.len() == 1 => json!(validator.name),
+            whole => whole,
+        };
         let has_validators = self.validators.is_some() || !self.rules.is_empty();
         let mut file = json!({
             "$schema": "blocks/v2",
@@ -235,7 +239,7 @@ impl Config {
             "cache": self.cache,
             "philosophy": self.philosophy,
             "domain": self.domain,
-            "validators": has_validators.then_some(validators),
+            "validators": has_validators.then(|| validators.iter().map(spelt).collect::<Value>()),
             "blocks": self.blocks,
         });
         file.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));

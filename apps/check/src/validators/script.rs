@@ -17,6 +17,8 @@ use crate::record::Verdict;
 
 /// `js/runner.mjs` has the protocol.
 const MARK: u8 = 0x1e;
+/// The sandbox's pipes outlive Node, so its end must be said.
+const WRAPPER: &str = r#"node --no-warnings --eval "$1"; printf '\n\036{"error": "it ended with status %d before it answered", "hasEnded": true}\n' $?"#;
 
 pub(super) struct Runner {
     confined: Confined,
@@ -49,7 +51,7 @@ pub(crate) async fn check(workshop: &Workshop<'_>, subject: Subject<'_>, file: &
         });
         let result = runner.ask(&block, workshop.setting.platform.npm().limits()).await;
         let outcome = runner.confined.outcome(result);
-        if outcome.result.is_ok() {
+        if outcome.result.as_ref().is_ok_and(|reply| !reply.fields().contains_key("hasEnded")) {
             workshop.idle.lock().entry(label.clone()).or_default().push(runner);
         }
         Ok(view.verdict(outcome, |reply, _| match reply["error"].as_str() {
@@ -64,11 +66,11 @@ impl Runner {
     async fn start(workshop: &Workshop<'_>, view: &View, file: &Path) -> Result<Self> {
         let (npm, progress) = (workshop.setting.platform.npm(), workshop.setting.progress);
         let executable = Executable {
-            path: &npm.node_path(progress).await?,
+            path: Path::new("/bin/sh"),
             shown: Vec::new(),
             search_path: vec![view.folder.join("node_modules/.bin")],
             invocation: &Invocation { folder: Some(view.folder.clone()), ..Invocation::default() },
-            more_args: ["--no-warnings", "--eval", include_str!("../../js/runner.mjs")].map(String::from).into(),
+            more_args: ["-c", WRAPPER, "sh", include_str!("../../js/runner.mjs")].map(String::from).into(),
         };
         let around = Surroundings { name: crate::NAME, access: &view.access, data: None, progress };
         let (confined, channel) = npm.start_program(executable, around).await?;

@@ -28,6 +28,7 @@ pub(super) fn document(hit: &Hit, owner: Option<&str>) -> Document {
     labels.extend(owner.map(|owner| format!("owner:{owner}")));
     labels.extend(package.is_public.then(|| "public".into()));
     labels.extend((!package.is_installed()).then(|| "starter".into()));
+    labels.extend(package.origin.starts_with("app:").then(|| "app".into()));
     labels.extend(package.about.keywords.iter().map(|tag| format!("tag:{}", tag.to_lowercase())));
     let mut parameters = Vec::new();
     describe_parameters(&tool.input_schema, &mut parameters);

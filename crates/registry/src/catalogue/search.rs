@@ -40,6 +40,7 @@ pub struct ToolQuery {
     /// Any of these, as a caller with no grants would see it.
     pub health: Vec<Health>,
     pub collection: Option<String>,
+    /// Neither the starter catalogue nor the apps.
     pub only_installed: bool,
     /// Tool ids.
     pub excluding: Vec<String>,
@@ -139,7 +140,7 @@ impl Registry {
             Filter::AnyOf(tools.iter().map(|(source, tool)| format!("tool:{source}::{tool}")).collect())
         };
         let mut hidden: Vec<String> = asked.excluding.iter().map(|id| format!("id:{id}")).collect();
-        hidden.extend(asked.only_installed.then(|| "starter".into()));
+        hidden.extend(["starter", "app"].into_iter().filter(|_| asked.only_installed).map(String::from));
         hidden.extend(asked.without_tag.iter().map(|tag| format!("tag:{tag}")));
         let mut filters = vec![match collection {
             Some(collection) => {

@@ -54,8 +54,9 @@ pub fn found(record: &Value) -> Vec<String> {
 fn a_newcomer_starts_a_project_and_is_told_where_each_fault_is() {
     let (yard, mut log) = (TestYard::new(), String::new());
     let mut run = |line: &str| log += &yard.shell(line).transcript();
-    ["check run --all", "check run --all --json", "check init", "check init", "check run", "check run exampel"]
-        .map(&mut run);
+    for arguments in ["run --all", "run --all --json", "init", "init", "run", "run exampel"] {
+        run(&format!("check {arguments}"));
+    }
     for rules in [
         "name: [x\nblocks: {}",
         "name: x\nblocks:\n  a:\n    path: src",

@@ -146,7 +146,7 @@ fn the_model_gets_all_of_a_large_block_and_no_key() {
     mock.script([last].into_iter().chain(always(finds(&[]))));
     assert_eq!(
         found(&check()),
-        ["error DOMAIN_SEMANTIC_ISSUE blocks/a/index.ts:9000:14", "error INVALID_PATH blocks.yml:1:89"]
+        ["error DOMAIN_SEMANTIC_ISSUE blocks/a/index.ts:9000:14", "error INVALID_PATH blocks.yml:1:85"]
     );
     let sent = inputs(&mock);
     let lines: std::collections::HashSet<&str> =
