@@ -80,7 +80,8 @@ impl Cache {
     /// `is_named` means that the rules chose the file, so it may be one that must not be written over.
     pub fn open(file: PathBuf, is_named: bool) -> Result<Self> {
         let known = read(&file);
-        if is_named && known.version.is_empty() && file.exists() && !file.ends_with("cache.json") {
+        let is_of_blocks = || std::fs::read(&file).is_ok_and(|bytes| serde_json::from_slice::<Stored>(&bytes).is_ok());
+        if is_named && known.version.is_empty() && file.exists() && !is_of_blocks() {
             let error = ErrorKind::Usage.error(format!("`cache.path` names {}, which is not a cache", file.display()));
             return Err(error.hint("delete that file, or name another"));
         }

@@ -83,11 +83,11 @@ impl Basis {
                     continue;
                 }
             };
-            let key = Key {
-                content: files.hash.clone(),
-                definition: definition.short().into(),
-                validator: step.version.clone(),
-            };
+            // A module can also read what the block excludes.
+            let whole = matches!(step.kind, Kind::Script(_))
+                .then(|| files::stamp(project, &[project.root.join(&files.path)], |_| false));
+            let content = format!("{}{}", files.hash, whole.as_ref().map_or("", ContentHash::short));
+            let key = Key { content, definition: definition.short().into(), validator: step.version.clone() };
             let mut entries = known.remove(&step.label).unwrap_or_default();
             if let Some(found) = entries.iter().position(|entry| entry.key == key) {
                 let Entry { duration, verdict, .. } = entries.swap_remove(found);
@@ -128,7 +128,7 @@ impl Basis {
                 let issue = Issue::error("MISSING_IMPLEMENTATION", format!("There is no code in {}", files.path));
                 Verdict::of(definition::references(project, block).into_iter().chain([project.in_config(issue, &path)]))
             }
-            (Kind::Shape | Kind::Command(_) | Kind::Tool { .. }, Ok(files)) if !files.exists => {
+            (Kind::Shape | Kind::Command { .. } | Kind::Tool { .. }, Ok(files)) if !files.exists => {
                 let issue = Issue::error("INVALID_PATH", format!("There is no file or folder {}", files.path));
                 Verdict::of([project.in_config(issue.suggest("Create it, or correct the block's `path`"), &path)])
             }
@@ -200,8 +200,16 @@ impl Checker<'_> {
                 let (step, workshop, done) = (&self.basis.steps[*step], &workshop, &done);
                 runs.push(Box::pin(async move {
                     let result = self.run(step, block, key.clone(), workshop).await;
-                    let (outcome, done) =
-                        (if result.passed { "passed" } else { "failed" }, done.fetch_add(1, Relaxed) + 1);
+                    let (outcome, done) = (
+                        if result.skipped {
+                            "skipped"
+                        } else if result.passed {
+                            "passed"
+                        } else {
+                            "failed"
+                        },
+                        done.fetch_add(1, Relaxed) + 1,
+                    );
                     self.setting.progress.step(&format!("[{done}/{total}] {} {outcome} {}", block.name, step.label));
                     (number, *place, result)
                 }));
@@ -228,7 +236,7 @@ impl Checker<'_> {
         let verdict = match &step.kind {
             Kind::Domain(rules) => Box::pin(self.reviewer.review(project, subject, rules)).await,
             Kind::Script(file) => Box::pin(script::check(workshop, subject, file)).await,
-            Kind::Command(line) => Box::pin(command::check(workshop, subject, line)).await,
+            Kind::Command { line, is_shared } => Box::pin(command::check(workshop, subject, line, *is_shared)).await,
             Kind::Tool { input, config } => {
                 Box::pin(tool::check(self.setting, subject, input.as_ref(), config.as_ref())).await
             }

@@ -77,8 +77,11 @@ pub(crate) fn read(
         |message: String| Box::new(project.in_config(Issue::error("INVALID_PATH", message), &["blocks", name, "path"]));
     let top = project
         .reach
-        .resolve(&project.root.join(block.path(name)))
+        .resolve_in(&project.root, Path::new(&block.path(name)))
         .map_err(|error| Box::new(Issue { suggestion: error.hint, ..*invalid(error.message) }))?;
+    if top.iter().any(|part| part == ".git") {
+        return Err(invalid("Nothing in .git is read".into()));
+    }
     let mut files = Files { path: project.shown(&top), ..Files::default() };
     let Ok(metadata) = top.metadata() else { return Ok(files) };
     (files.exists, files.is_folder) = (true, metadata.is_dir());
@@ -96,7 +99,12 @@ pub(crate) fn read(
             [&top, &project.root].iter().any(|base| path.strip_prefix(base).is_ok_and(|rest| excluded.is_match(rest)))
         };
         let is_top_folder = entry.depth() == 0 && is_folder;
-        is_top_folder || !(is_unread(path, is_folder) || project.reach.hides(path) || is_excluded() || leads_astray())
+        is_top_folder
+            || !(is_unread(path, is_folder)
+                || project.reach.hides(path)
+                || project.written.iter().any(|own| own == path)
+                || is_excluded()
+                || leads_astray())
     };
     let (mut hashes, mut total) = (Vec::new(), 0);
     for entry in WalkDir::new(&top).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
@@ -111,8 +119,9 @@ pub(crate) fn read(
         let bytes = patched.get(&path).map_or_else(|| read_bounded(entry.path()), |text| Ok(text.clone().into()));
         let bytes = bytes.map_err(|fault| invalid(format!("Cannot read {path}: {fault}")))?;
 
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let is_binary = text.contains('\0') && !crate::validators::shape::is_source(&path);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let is_binary = text.matches('\0').count() > if is_malformed { 0 } else { 1 + text.len() / 100 }
+            && !crate::validators::shape::is_source(&path);
         hashes.extend([path.clone(), ContentHash::of(if is_binary { &bytes } else { text.as_bytes() }).to_string()]);
         total += if is_binary { 0 } else { bytes.len() };
         if (!is_binary && bytes.len() as u64 > MAX_FILE_BYTES)
@@ -145,15 +154,28 @@ pub(crate) fn walk(project: &Project, path: &Path) -> impl Iterator<Item = ignor
         !["node_modules", ".git", ".blocks"].iter().any(|name| entry.file_name() == *name) && !reach.hides(entry.path())
     };
     let mut walk = ignore::WalkBuilder::new(path);
-    walk.hidden(false).parents(false).git_global(false).require_git(false).sort_by_file_name(Ord::cmp);
+    walk.hidden(false).ignore(false).parents(false).git_global(false).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(is_wanted).build().flatten()
 }
 
 /// Changes when a file under these paths does, unless `is_left_out` says so of it or of a folder above it.
 pub(crate) fn stamp(project: &Project, paths: &[PathBuf], is_left_out: impl Fn(&Path) -> bool) -> ContentHash {
-    let entries = paths.iter().flat_map(|path| walk(project, path));
+    // This run's output may be going to a file in the project.
+    let streams: Vec<_> = ["/dev/stdout", "/dev/stderr"]
+        .iter()
+        .filter_map(|stream| std::fs::metadata(stream).ok())
+        .map(|it| (it.dev(), it.ino()))
+        .collect();
+    let entries = paths
+        .iter()
+        .flat_map(|path| walk(project, path))
+        .filter(|entry| !project.written.iter().any(|own| own == entry.path()));
     ContentHash::of_parts(entries.filter(|entry| !entry.path().ancestors().any(&is_left_out)).filter_map(|entry| {
-        let file = entry.path().metadata().ok().filter(|file| file.is_file())?;
+        let file = entry
+            .path()
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file() && !streams.contains(&(file.dev(), file.ino())))?;
         Some(format!("{} {} {}.{}", entry.path().display(), file.len(), file.ctime(), file.ctime_nsec()))
     }))
 }

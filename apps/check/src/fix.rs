@@ -45,7 +45,7 @@ fn fixable(project: &Project, block: &BlockResult) -> Vec<Issue> {
 
 pub(crate) async fn propose(checker: &Checker<'_>, blocks: &[BlockResult]) -> Vec<Fix> {
     let mut attempts = Vec::new();
-    for block in blocks.iter().filter(|block| !fixable(&checker.basis.project, block).is_empty()) {
+    for block in blocks.iter().filter(|block| block.has_errors || !fixable(&checker.basis.project, block).is_empty()) {
         attempts.push(Box::pin(async move {
             let (mut fix, mut patched) =
                 (Fix { block_name: block.block_name.clone(), ..Fix::default() }, Patched::new());
@@ -80,6 +80,9 @@ async fn mend(checker: &Checker<'_>, before: &BlockResult, fix: &mut Fix, patche
     let (project, name) = (&*checker.basis.project, &*before.block_name);
     let mut issues = fixable(project, before);
     let count = issues.len();
+    if issues.is_empty() {
+        return Err(ErrorKind::Tool.error("None of its issues is in its own code"));
+    }
     for _ in 0..ROUNDS {
         checker.setting.progress.step(&format!("Fixing {name}"));
         let explanation = edit(checker, name, &issues, patched).await?;
@@ -106,6 +109,19 @@ async fn edit(checker: &Checker<'_>, name: &str, issues: &[Issue], patched: &mut
     // A model must not get a block to pass by changing the rules.
     files.retain(|file| {
         !project.files.iter().any(|rules| rules.canonicalize().is_ok_and(|rules| project.shown(&rules) == file.path))
+    });
+    // Nor by changing a validator, or its settings.
+    let is_of_a_validator = |path: &str| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let is_run = |step: &crate::plan::Step| match &step.kind {
+            Kind::Script(module) => module.as_os_str() == path,
+            Kind::Command { line, .. } => line.contains(name),
+            _ => false,
+        };
+        name.starts_with('.') || name.contains("config.") || name == "package.json" || basis.steps.iter().any(is_run)
+    };
+    files.retain(|file| {
+        !is_of_a_validator(&file.path) || issues.iter().any(|issue| issue.file.as_ref() == Some(&file.path))
     });
     let rules = basis.steps.iter().filter_map(|step| {
         if let Kind::Domain(shared) = &step.kind { Some(block.rules(&step.label, shared)) } else { None }
@@ -172,9 +188,11 @@ fn diff(project: &Project, path: &str, text: &str) -> Result<String> {
     let old = old.ok_or_else(|| {
         ErrorKind::Usage.error(format!("only a UTF-8 file in the project can be patched, and {path} is not one"))
     })?;
+    // Only a tab shows where a name with a space ends.
+    let end = if path.contains(' ') { "\t" } else { "" };
     let new = if old.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text.into() };
     Ok(similar::TextDiff::from_lines(&old, &new)
         .unified_diff()
-        .header(&format!("a/{path}"), &format!("b/{path}"))
+        .header(&format!("a/{path}{end}"), &format!("b/{path}{end}"))
         .to_string())
 }

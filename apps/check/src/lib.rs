@@ -39,11 +39,11 @@ impl App for Check {
         history::migrations()
     }
 
-    fn tools(&self) -> Vec<Tool> {
-        vec![tool::definition()]
+    fn sources(&self) -> Vec<(String, Vec<Tool>)> {
+        vec![(NAME.into(), vec![tool::definition()])]
     }
 
-    async fn call(&self, platform: &Platform, call: Call<'_>) -> Result<Json> {
+    async fn call(&self, platform: &std::sync::Arc<Platform>, call: Call<'_>) -> Result<Json> {
         tool::call(platform, call).await
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use askama::Template;
 use toolyard_app::{Html, Page, Platform, Visit, ui};
 use toolyard_store::Window;
-use toolyard_types::Result;
+use toolyard_types::{ErrorKind, Result, Scope};
 
 use crate::history::{self, Run};
 use crate::record::{Brief, Issue, Severity};
@@ -31,6 +31,10 @@ fn badge(severity: &Severity) -> Html {
 }
 
 pub(crate) async fn show(platform: &Platform, Visit { caller, path, window }: Visit<'_>) -> Result<Page> {
+    if caller.user.is_empty() {
+        return Err(ErrorKind::Unauthenticated.error("sign in first"));
+    }
+    caller.need(Scope::Usage)?;
     if !path.is_empty() {
         return one(platform, history::find(platform, &caller.user, path).await?, window).await;
     }
@@ -41,7 +45,7 @@ pub(crate) async fn show(platform: &Platform, Visit { caller, path, window }: Vi
     }
     let mut runs = history::list(platform, &caller.user, Window { limit: window.limit + 1, ..window }).await?;
     let has_more = runs.drain(runs.len().min(window.limit as usize)..).len() > 0;
-    Ok(Page { title: "Checks".into(), body: Html::of(&Runs { runs: &runs }), has_more })
+    Ok(Page::Shown { title: "Checks".into(), body: Html::of(&Runs { runs: &runs }), has_more })
 }
 
 async fn one(platform: &Platform, run: Run, window: Window) -> Result<Page> {
@@ -65,5 +69,9 @@ async fn one(platform: &Platform, run: Run, window: Window) -> Result<Page> {
     let mut all = all
         .filter(|change| !change.after.is_empty() || change.before.as_ref().is_some_and(|issues| !issues.is_empty()));
     let changes = all.by_ref().skip(window.offset as usize).take(window.limit as usize).collect();
-    Ok(Page { title: run.name.clone(), body: Html::of(&Shown { run: &run, changes }), has_more: all.next().is_some() })
+    Ok(Page::Shown {
+        title: run.name.clone(),
+        body: Html::of(&Shown { run: &run, changes }),
+        has_more: all.next().is_some(),
+    })
 }

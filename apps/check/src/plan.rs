@@ -1,7 +1,7 @@
 //! Works out what each validator in the rules is, and what its verdicts rest on besides a block.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,7 +31,10 @@ pub(crate) enum Kind {
     Domain(Vec<Rule>),
     /// From the project's folder.
     Script(PathBuf),
-    Command(String),
+    Command {
+        line: String,
+        is_shared: bool,
+    },
     Tool {
         input: Option<Value>,
         config: Option<Value>,
@@ -68,13 +71,14 @@ impl Step {
     }
 }
 
-/// `written` is a file that the run itself writes.
-pub(crate) fn steps(project: &Project, model: &str, written: Option<&Path>) -> Vec<Step> {
+pub(crate) fn steps(project: &Project, model: &str) -> Vec<Step> {
     let (config, mut labels) = (&project.config, HashSet::new());
     let step = |(place, validator): (usize, Validator)| {
         let id = id_of(&validator).to_owned();
         let kind = match (&*id, &validator) {
-            (_, Validator { command: Some(command), .. }) => Kind::Command(command.clone()),
+            (_, Validator { command: Some(command), .. }) => {
+                Kind::Command { line: command.clone(), is_shared: validator.once }
+            }
             (SCHEMA, _) => Kind::Schema,
             (SHAPE, _) => Kind::Shape,
             (DOMAIN, Validator { config: own, .. }) => {
@@ -97,13 +101,18 @@ pub(crate) fn steps(project: &Project, model: &str, written: Option<&Path>) -> V
                 let blocks = config.blocks.iter().map(|(name, block)| project.root.join(block.path(name)));
                 let others: HashSet<PathBuf> =
                     blocks.filter(|path| !project.root.join(file).starts_with(path)).collect();
-                let paths = [project.root.clone(), project.root.join("dist"), project.root.join(file)];
-                let files = stamp(project, &paths, |path| others.contains(path) || Some(path) == written);
+                let paths = [
+                    project.top.clone(),
+                    project.root.join(".env"),
+                    project.root.join("dist"),
+                    project.root.join(file),
+                ];
+                let files = stamp(project, &paths, |path| others.contains(path));
                 json!([files, config.philosophy, config.domain, config.rules])
             }
             // A compiler or a test follows imports into any file.
-            Kind::Command(_) => {
-                json!(stamp(project, std::slice::from_ref(&project.root), |path| Some(path) == written))
+            Kind::Command { .. } => {
+                json!(stamp(project, std::slice::from_ref(&project.top), |_| false))
             }
             _ => Value::Null,
         };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toolyard_app::Reach;
+use toolyard_app::{Platform, Reach};
 use toolyard_types::{Endpoint, Error, ErrorKind, Grants, Host, Result, text};
 
 use crate::config::store::Address;
@@ -17,6 +17,10 @@ const MAX_SOURCES: usize = 100;
 pub(crate) struct Project {
     /// Canonical. Paths in the rules start here.
     pub root: PathBuf,
+    /// The repository that it is in, if that may be read, or else the same.
+    pub top: PathBuf,
+    /// Files that a run writes, and so must take no notice of.
+    pub written: Vec<PathBuf>,
     pub reach: Reach,
     pub config: Config,
     pub document: Document,
@@ -34,12 +38,20 @@ pub(crate) fn config_in(folder: &Path) -> Option<&'static str> {
 
 impl Project {
     /// With `grants`, sources must be within them. The home's owner, at the command line, may read any.
-    pub async fn open(root: PathBuf, config: Option<&str>, reach: Reach, grants: Option<&Grants>) -> Result<Self> {
+    pub async fn open(
+        platform: &Platform,
+        root: PathBuf,
+        config: Option<&str>,
+        reach: Reach,
+        grants: Option<&Grants>,
+    ) -> Result<Self> {
         let name = config.or(config_in(&root)).unwrap_or(CONFIG_NAMES[0]).to_owned();
         let file = if grants.is_some() { reach.resolve(&root.join(&name))? } else { root.join(&name) };
         let read = off_the_runtime({
-            let file = file.clone();
-            move || Document::read(&file, name).and_then(|document| Ok((document.config()?, document)))
+            let (file, memos) = (file.clone(), grants.is_none().then(|| platform.folder().join(crate::NAME)));
+            move || {
+                Document::read(&file, name, memos.as_deref()).and_then(|document| Ok((document.config()?, document)))
+            }
         });
         let (own, document) = read.await.map_err(|error| match error.kind {
             ErrorKind::NotFound => error.hint("toolyard check init"),
@@ -47,9 +59,21 @@ impl Project {
         })?;
         let (config, notes, faults) = (Config::default(), document.misspellings(), Vec::new());
         let sources = document.typed(&["sources"])?.unwrap_or_default();
-        let mut project = Self { root, reach, config, document, files: vec![file.clone()], notes, faults };
+        let top = root
+            .ancestors()
+            .take_while(|folder| reach.reads(folder))
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(&root)
+            .to_owned();
+        // Only the file itself can let a failure of the model pass.
+        let on_failure = own.ai.as_ref().map(|ai| ai.on_failure).unwrap_or_default();
+        let mut project =
+            Self { root, top, written: Vec::new(), reach, config, document, files: vec![file.clone()], notes, faults };
         project.merge(sources, &file, grants).await?;
         project.config.overlay(own);
+        project.config.ai.iter_mut().for_each(|ai| ai.on_failure = on_failure);
+        project.written.extend(project.cache_file());
+        project.note_idle_rules();
         Ok(project)
     }
 
@@ -69,7 +93,7 @@ impl Project {
                             .error(format!("the sources passed the limit of {MAX_SOURCES} files"))
                             .hint(format!("check that {path} does not lead back to itself")));
                     }
-                    let document = Document::read(&file, path)?;
+                    let document = Document::read(&file, path, None)?;
                     self.notes.extend(document.misspellings());
                     let config = document.config()?;
                     Box::pin(self.merge(document.typed(&["sources"])?.unwrap_or_default(), &file, grants)).await?;
@@ -95,6 +119,28 @@ impl Project {
             self.config.overlay(config);
         }
         Ok(())
+    }
+
+    /// Where the rules put the cache, if that is within reach.
+    pub fn cache_file(&self) -> Option<PathBuf> {
+        let path =
+            self.root.join(self.config.cache.as_ref().and_then(|cache| cache.path.as_deref()).unwrap_or(".blocks"));
+        self.reach
+            .resolve(&if path.extension().is_some_and(|it| it == "json") { path } else { path.join("cache.json") })
+            .ok()
+    }
+
+    fn note_idle_rules(&mut self) {
+        let validators = self.config.validators();
+        for (name, block) in &self.config.blocks {
+            let is_idle = |own: &&String| {
+                *own != crate::config::DOMAIN && validators.iter().all(|validator| validator.name != **own)
+            };
+            let note = |own: &String| {
+                self.document.fault(&["blocks", name, "validators", own], "no validator has this name").message
+            };
+            self.notes.extend(block.validators.keys().filter(is_idle).map(note));
+        }
     }
 
     pub fn in_config(&self, issue: Issue, path: &[&str]) -> Issue {

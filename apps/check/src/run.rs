@@ -44,8 +44,6 @@ pub(crate) struct Options {
     pub allowed: Vec<String>,
     /// The project's `.env`, if a model's key may come from it.
     pub variables: BTreeMap<String, Secret>,
-    /// A report that the run will write.
-    pub output: Option<PathBuf>,
     /// What the history calls the project, if not its folder.
     pub alias: Option<&'static str>,
 }
@@ -91,10 +89,10 @@ impl Setting<'_> {
     }
 
     async fn basis(&self, project: &Arc<Project>, model: String) -> Result<Basis> {
-        let (place, output, project) = (self.cache_file(project)?, self.options.output.clone(), project.clone());
+        let (place, project) = (self.cache_file(project)?, project.clone());
         let is_forced = self.options.is_forced;
         let mut basis = off_the_runtime(move || {
-            let steps = plan::steps(&project, &model, output.as_deref());
+            let steps = plan::steps(&project, &model);
             let cache = place.map(|(file, is_named)| Cache::open(file, is_named)).transpose()?;
             Ok(Basis { project, steps, cache, is_forced, matchers: Default::default() })
         })
@@ -116,10 +114,8 @@ impl Setting<'_> {
             return Ok(None);
         }
         let named = project.config.cache.as_ref().and_then(|cache| cache.path.as_deref());
-        let path = project.root.join(named.unwrap_or(".blocks"));
-        let file = if path.extension().is_some_and(|it| it == "json") { path } else { path.join("cache.json") };
         let own = ContentHash::of_parts([&self.caller.user, &self.place_of(project)]);
-        Ok(Some(match project.reach.resolve(&file).ok().filter(|file| project.reach.writes(file)) {
+        Ok(Some(match project.cache_file().filter(|file| project.reach.writes(file)) {
             Some(file) => (file, named.is_some()),
             None => (self.platform.folder().join(crate::NAME).join(own.short()).with_extension("json"), false),
         }))

@@ -76,7 +76,7 @@ pub(crate) async fn call(platform: &Platform, call: Call<'_>) -> Result<Json> {
             return Err(error.detail("A folder must be granted first: toolyard grant check --dir PATH"));
         }
     };
-    let project = Project::open(root, config.as_deref(), reach, Some(&access.grants)).await?;
+    let project = Project::open(platform, root, config.as_deref(), reach, Some(&access.grants)).await?;
     let names = if blocks.is_empty() { project.config.blocks.keys().cloned().collect() } else { blocks };
     let setting = Setting {
         platform,

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_registry::Caller;
-use toolyard_store::{DecisionFilter, Store, StoredConversation, StoredDecision, Window, new_id};
+use toolyard_store::{DecisionFilter, Store, StoredDecision, Window, new_id};
 use toolyard_types::{Context, ErrorKind, Result, Scope, text};
 
 use crate::{Agents, from_json, to_json};
@@ -29,7 +29,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Outcome {
+pub enum Outcome {
     Success,
     Failure,
     Pending,
@@ -39,7 +39,7 @@ pub(crate) enum Outcome {
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
     pub id: String,
-    /// `RESPOND`, `IGNORE`, `ROUTE`, `CALL_TOOL` or `PROPOSE`.
+    /// `RESPOND`, `IGNORE`, `ROUTE`, `CALL_TOOL`, `PROPOSE`, a step of tool writing such as `BUILD_TOOL`, or an app's own.
     pub decision_type: String,
     pub reasoning: String,
     pub context: Value,
@@ -63,6 +63,8 @@ pub struct Rating {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct DecisionQuery {
+    /// A team that you lead or, for an admin, a user of a chat service, in place of you.
+    pub of: Option<String>,
     pub agent: Option<String>,
     pub conversation: Option<String>,
     pub decision_type: Option<String>,
@@ -73,24 +75,24 @@ pub struct DecisionQuery {
 }
 
 impl Kind {
-    fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         ["RESPOND", "IGNORE", "ROUTE", "CALL_TOOL", "PROPOSE"][self as usize]
     }
 }
 
 pub(crate) fn entry(
-    conversation: &StoredConversation,
-    kind: Kind,
+    [user, agent, conversation]: [&str; 3],
+    kind: &str,
     reasoning: &str,
     context: &Value,
     outcome: Outcome,
 ) -> StoredDecision {
     StoredDecision {
         id: new_id(),
-        owner_id: conversation.owner_id.clone(),
-        agent_id: conversation.agent_id.clone(),
-        conversation_id: conversation.id.clone(),
-        kind: kind.as_str().into(),
+        owner_id: user.into(),
+        agent_id: agent.into(),
+        conversation_id: conversation.into(),
+        kind: kind.into(),
         reasoning: text::head(reasoning, MAX_TEXT_BYTES),
         context: context.to_string(),
         outcome: ["SUCCESS", "FAILURE", "PENDING"][outcome as usize].into(),
@@ -117,6 +119,21 @@ impl Agents {
         self.store().decisions(filter, window).await?.into_iter().map(describe).collect()
     }
 
+    /// For a step that no turn takes. It is on disk by the time that this returns. `about` has the ids of a user, and of
+    /// any agent and conversation.
+    pub async fn record(&self, about: [&str; 3], kind: &str, reasoning: &str, context: &Value, outcome: Outcome) {
+        self.journal.log(entry(about, kind, reasoning, context, outcome));
+        self.journal.flush().await;
+    }
+
+    async fn whose_decisions(&self, caller: &Caller, name: Option<&str>) -> Result<String> {
+        let Some(name) = name else { return Ok(caller.user.clone()) };
+        match self.store().user_called(name).await? {
+            Some(user) if user.id == caller.user || (user.is_guest() && caller.has(Scope::Admin)) => Ok(user.id),
+            _ => self.owner_for(caller, Some(name), true).await,
+        }
+    }
+
     /// Those made for the caller, newest first.
     pub async fn decisions(&self, caller: &Caller, query: &DecisionQuery, window: Window) -> Result<Vec<Decision>> {
         let (agent, kind) = (
@@ -130,9 +147,10 @@ impl Agents {
             None => None,
         };
         self.journal.flush().await;
+        let owner = self.whose_decisions(caller, query.of.as_deref()).await?;
         let filter = DecisionFilter {
             id: None,
-            owner: Some(&caller.user),
+            owner: Some(&owner),
             agent: agent.as_deref(),
             conversation: conversation.as_deref(),
             kinds: &Vec::from_iter(kind.as_deref()),

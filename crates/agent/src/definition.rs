@@ -29,6 +29,8 @@ pub struct Definition {
     pub search: bool,
     /// It keeps notes on each user, across conversations.
     pub memory: bool,
+    /// It can propose a tool that it is asked for, and write it once a person approves.
+    pub writes_tools: bool,
     pub tool_permissions: Permissions,
     /// Requests to the model, for one message.
     pub max_steps: u32,
@@ -56,6 +58,7 @@ impl Default for Definition {
             collection_ids,
             search: false,
             memory: false,
+            writes_tools: false,
             tool_permissions,
             max_steps: 25,
             max_tool_calls_per_turn: 100,

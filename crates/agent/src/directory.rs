@@ -250,6 +250,10 @@ impl Agents {
         self.describe(caller, self.defined(caller, named).await?.row.clone()).await
     }
 
+    pub async fn definition(&self, caller: &Caller, named: &str) -> Result<Definition> {
+        Ok(self.defined(caller, named).await?.definition.clone())
+    }
+
     /// By its id, as `owner/uid`, or by its uid alone if it is the caller's or a team's.
     pub(crate) async fn defined(&self, caller: &Caller, named: &str) -> Result<Arc<Defined>> {
         refuse_limited(caller)?;

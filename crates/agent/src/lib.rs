@@ -18,11 +18,12 @@ mod schedules;
 mod tending;
 mod turn;
 mod usage;
+mod writing;
 
 use std::sync::Arc;
 
 pub use conversations::{Conversation, ConversationState, Said};
-pub use decisions::{Decision, DecisionQuery, Rating};
+pub use decisions::{Decision, DecisionQuery, Outcome, Rating};
 pub use definition::Definition;
 pub use directory::{Agent, AgentChange};
 pub use memory::Memory;
@@ -32,6 +33,7 @@ use toolyard_registry::{BuiltIns, Caller, Fresh, Registry};
 use toolyard_types::{ErrorKind, Result};
 pub use turn::{Ask, CallRecord, Event, Events, Extras, Finished, Turn};
 pub use usage::Spending;
+pub use writing::{Proposal, Purpose, Spec, Stage};
 
 pub struct Agents {
     registry: Arc<Registry>,

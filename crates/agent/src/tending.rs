@@ -19,13 +19,13 @@ const TICKS_BETWEEN_ARCHIVES: u64 = 60 * 60;
 
 /// Work that is under way, each piece by a name, so that none starts twice.
 #[derive(Default)]
-struct Chores {
+pub(crate) struct Chores {
     running: JoinSet<String>,
     names: HashSet<String>,
 }
 
 impl Chores {
-    fn start(&mut self, name: String, chore: impl Future<Output = Result<()>> + Send + 'static) -> bool {
+    pub fn start(&mut self, name: String, chore: impl Future<Output = Result<()>> + Send + 'static) -> bool {
         while let Some(ended) = self.running.try_join_next() {
             ended.iter().for_each(|name| _ = self.names.remove(name));
         }
@@ -43,6 +43,10 @@ impl Chores {
 impl Agents {
     /// Dropping this stops the runs that it has started.
     pub async fn tend(self: Arc<Self>) {
+        tokio::join!(self.clone().tend_runs(), self.clone().tend_writing(), self.tend_forge());
+    }
+
+    async fn tend_runs(self: Arc<Self>) {
         let (mut chores, mut seen, mut has_changed, mut scenarios_are_due) = (Chores::default(), None, false, false);
         for tick in 0..u64::MAX {
             if tick % TICKS_BETWEEN_ARCHIVES == 0 {

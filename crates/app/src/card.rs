@@ -1,7 +1,8 @@
 //! The image that stands for a page when its link is shared.
 
-use ab_glyph::{Font, FontRef, PxScaleFont, ScaleFont, point};
-use toolyard_types::{Context, Result, text};
+use toolyard_types::{Context, Result};
+
+use crate::Face;
 
 const WIDTH: usize = 1200;
 const HEIGHT: usize = 630;
@@ -28,20 +29,22 @@ pub struct Card<'a> {
 
 impl Card<'_> {
     pub fn png(&self) -> Result<Vec<u8>> {
-        let [regular, bold] = [notosans::REGULAR_TTF, notosans::BOLD_TTF].map(FontRef::try_from_slice);
-        let (regular, bold) = (regular.cannot("read the font")?, bold.cannot("read the font")?);
         let mut pixels = vec![0; WIDTH * HEIGHT];
         pixels[..WIDTH * STRIPE].fill(shade(Ink::Accent, 1.0));
         let blocks = [
-            (self.above, &regular, 46.0, Ink::Muted, 130.0, 1),
-            (self.title, &bold, 104.0, Ink::Text, 230.0, 1),
-            (self.description, &regular, 50.0, Ink::Text, 320.0, 3),
-            (self.below, &bold, 42.0, Ink::Accent, 560.0, 1),
+            (self.above, false, 46.0, Ink::Muted, 130.0, 1),
+            (self.title, true, 104.0, Ink::Text, 230.0, 1),
+            (self.description, false, 50.0, Ink::Text, 320.0, 3),
+            (self.below, true, 42.0, Ink::Accent, 560.0, 1),
         ];
-        for (text, font, size, ink, baseline, most) in blocks {
-            let font = font.as_scaled(size);
-            for (line, row) in wrap(&font, text, most).iter().zip(0u8..) {
-                draw(&mut pixels, &font, line, baseline + f32::from(row) * size * 1.1, ink);
+        for (text, is_bold, size, ink, baseline, most) in blocks {
+            let face = Face::new(size, is_bold)?;
+            for (line, row) in face.wrap(text, WIDTH as f32 - 2.5 * MARGIN, most).iter().zip(0u8..) {
+                face.draw(line, MARGIN, baseline + f32::from(row) * size * 1.1, |x, y, coverage| {
+                    if let Some(pixel) = pixels.get_mut(y * WIDTH + x).filter(|_| coverage > 0.02) {
+                        *pixel = shade(ink, coverage).max(*pixel);
+                    }
+                });
             }
         }
         let mix = |ink: [u8; 3], step: u8| {
@@ -61,38 +64,4 @@ impl Card<'_> {
 
 fn shade(ink: Ink, coverage: f32) -> u8 {
     ink as u8 * SHADES + (coverage.min(1.0) * f32::from(SHADES - 1)) as u8
-}
-
-fn wrap(font: &PxScaleFont<&FontRef>, text: &str, most: usize) -> Vec<String> {
-    let (whole, room) = (text::head(text, 1000), WIDTH as f32 - 2.5 * MARGIN);
-    let whole = whole.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (mut rest, mut lines) = (whole.as_str(), Vec::new());
-    while !rest.is_empty() && lines.len() < most {
-        let mut width = 0.0;
-        let overflow = rest.char_indices().find(|(_, letter)| {
-            width += font.h_advance(font.glyph_id(*letter));
-            width > room
-        });
-        let end = overflow.map_or(rest.len(), |(at, _)| rest[..at].rfind(' ').unwrap_or(at));
-        let is_cut = lines.len() + 1 == most && end < rest.len();
-        lines.push(format!("{}{}", &rest[..end], if is_cut { "…" } else { "" }));
-        rest = rest[end..].trim_start();
-    }
-    lines
-}
-
-fn draw(pixels: &mut [u8], font: &PxScaleFont<&FontRef>, line: &str, baseline: f32, ink: Ink) {
-    let mut left = MARGIN;
-    for mut glyph in line.chars().map(|letter| font.scaled_glyph(letter)) {
-        glyph.position = point(left, baseline);
-        left += font.h_advance(glyph.id);
-        let Some(outline) = font.outline_glyph(glyph) else { continue };
-        let corner = outline.px_bounds().min;
-        outline.draw(|x, y, coverage| {
-            let place = (corner.y as usize + y as usize) * WIDTH + corner.x as usize + x as usize;
-            if let Some(pixel) = pixels.get_mut(place).filter(|_| coverage > 0.02) {
-                *pixel = shade(ink, coverage).max(*pixel);
-            }
-        });
-    }
 }

@@ -1,5 +1,7 @@
 //! What an app gives the platform.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use clap::ArgMatches;
 use schemars::JsonSchema;
@@ -13,7 +15,7 @@ use crate::{Html, Platform};
 
 #[async_trait]
 pub trait App: Send + Sync {
-    /// Of its command, of the source that has its tools, and of its pages' folder under `/apps`.
+    /// Of its command, and of its pages' folder under `/apps`.
     fn name(&self) -> &'static str;
 
     /// One line, with no full stop.
@@ -21,10 +23,11 @@ pub trait App: Send + Sync {
 
     fn migrations(&self) -> Vec<Migration>;
 
-    fn tools(&self) -> Vec<Tool>;
+    /// Its tools, by source. A source has the app's name, or that with a hyphen and more. Each takes grants of its own.
+    fn sources(&self) -> Vec<(String, Vec<Tool>)>;
 
-    /// The call has been authorised, and its input fits the tool's schema. Its access is the caller's grants to the app.
-    async fn call(&self, platform: &Platform, call: Call<'_>) -> Result<Json>;
+    /// The call has been authorised, and its input fits the tool's schema. Its access is the caller's grants to its source.
+    async fn call(&self, platform: &Arc<Platform>, call: Call<'_>) -> Result<Json>;
 
     /// Adds its subcommands.
     fn grammar(&self, command: clap::Command) -> clap::Command;
@@ -35,7 +38,7 @@ pub trait App: Send + Sync {
     async fn page(&self, platform: &Platform, visit: Visit<'_>) -> Result<Page>;
 
     /// Its jobs and ports. A server runs this for as long as the app is enabled, and again if it fails.
-    async fn serve(&self, _platform: &Platform) -> Result<()> {
+    async fn serve(&self, _platform: &Arc<Platform>) -> Result<()> {
         std::future::pending().await
     }
 }
@@ -51,6 +54,7 @@ pub trait Console: Progress {
 }
 
 pub struct Visit<'a> {
+    /// With a public listing, it may be someone who has not signed in, and whose id is empty.
     pub caller: &'a Caller,
     /// What follows `/apps/NAME/`.
     pub path: &'a str,
@@ -58,11 +62,17 @@ pub struct Visit<'a> {
     pub window: Window,
 }
 
-pub struct Page {
-    pub title: String,
-    pub body: Html,
-    /// Whether a list goes on past its window.
-    pub has_more: bool,
+pub enum Page {
+    /// `has_more` is whether a list goes on past its window.
+    Shown {
+        title: String,
+        body: Html,
+        has_more: bool,
+    },
+    File {
+        media_type: &'static str,
+        content: Vec<u8>,
+    },
 }
 
 /// A tool whose input is an `I`.

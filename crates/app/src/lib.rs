@@ -8,6 +8,7 @@ mod chart;
 mod contract;
 mod controls;
 mod frame;
+mod lettering;
 mod markdown;
 mod platform;
 mod reach;
@@ -21,6 +22,7 @@ use askama::filters::HtmlSafe;
 pub use card::Card;
 pub use contract::{App, Console, Page, Visit, input, tool};
 pub use frame::{CONTENT_POLICY, Frame, Link};
+pub use lettering::Face;
 pub use platform::{AppStatus, Platform};
 pub use reach::Reach;
 

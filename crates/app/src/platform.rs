@@ -53,11 +53,13 @@ impl Platform {
         platform.register(APP_KIND, Arc::downgrade(&(platform.clone() as Arc<dyn BuiltIns>)));
         let mut installed: BTreeMap<String, ContentHash> = platform.store().note(INSTALLED).await?.unwrap_or_default();
         for app in apps {
-            let (tools, migrations) = (app.tools(), app.migrations());
-            let hash = ContentHash::of(Json::of(&(&tools, migrations.len())).as_str());
+            let (sources, migrations) = (app.sources(), app.migrations());
+            let hash = ContentHash::of(Json::of(&(&sources, migrations.len())).as_str());
             if installed.insert(app.name().into(), hash.clone()) != Some(hash) {
                 platform.store().migrate_app(app.name(), migrations).await?;
-                Box::pin(platform.put_app(app.name(), tools)).await?;
+                for (name, tools) in sources {
+                    Box::pin(platform.put_app(&name, tools)).await?;
+                }
                 platform.store().put_note(INSTALLED, &installed).await?;
             }
         }
@@ -93,7 +95,11 @@ impl Platform {
             name: app.name().into(),
             summary: app.summary().into(),
             is_enabled: self.is_enabled(app).await?,
-            tools: app.tools().iter().map(|tool| format!("{}::{}", app.name(), tool.name)).collect(),
+            tools: app
+                .sources()
+                .iter()
+                .flat_map(|(source, tools)| tools.iter().map(move |tool| format!("{source}::{}", tool.name)))
+                .collect(),
         })
     }
 
@@ -126,7 +132,7 @@ impl Platform {
 #[async_trait]
 impl BuiltIns for Platform {
     async fn call(self: Arc<Self>, id: &str, call: Call<'_>) -> Outcome {
-        let result = async { self.app(id)?.call(&self, call).await };
+        let result = async { self.app(id.split('-').next().unwrap_or(id))?.call(&self, call).await };
         Outcome { result: result.await, log: String::new(), traffic: Default::default() }
     }
 }

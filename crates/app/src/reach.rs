@@ -1,7 +1,7 @@
 //! The folders that an app may use for one caller. Every path from a user, a file or a model passes through it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use toolyard_types::{Access, ErrorKind, Result, text};
 
@@ -44,6 +44,16 @@ impl Reach {
 
     pub fn hides(&self, path: &Path) -> bool {
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
+    }
+
+    /// The same as `resolve`, but quicker, under a folder that is known to be canonical.
+    pub fn resolve_in(&self, folder: &Path, rest: &Path) -> Result<PathBuf> {
+        let step = |path: PathBuf, part| {
+            let next = path.join(part);
+            (matches!(part, Component::Normal(_)) && !next.is_symlink()).then_some(next)
+        };
+        let plain = rest.components().try_fold(folder.to_owned(), step).filter(|path| self.reads(path));
+        plain.map_or_else(|| self.resolve(&folder.join(rest)), Ok)
     }
 
     /// Where an absolute path really leads, whether or not anything is there yet.

@@ -90,8 +90,8 @@ pub fn badge(tone: &str, text: impl Display) -> Html {
 pub fn state(state: impl Display) -> Html {
     let state = state.to_string().to_lowercase().replace('_', " ");
     let tone = match &*state {
-        "working" | "ok" | "approved" | "answered" | "pass" | "success" | "done" => "good",
-        "needs config" | "pending" | "waiting" | "running" | "planned" => "warn",
+        "working" | "ok" | "approved" | "answered" | "pass" | "success" | "done" | "live" => "good",
+        "needs config" | "pending" | "waiting" | "running" | "planned" | "proposed" | "building" | "review" => "warn",
         "broken" | "failed" | "rejected" | "stopped" | "fail" | "error" | "failure" => "bad",
         _ => "",
     };

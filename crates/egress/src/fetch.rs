@@ -42,6 +42,14 @@ impl Gateway {
 
     /// Swaps placeholders as for a tool, and follows no redirect. The body streams.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>> {
+        self.send_noting(request, &mut false).await
+    }
+
+    pub(crate) async fn send_noting(
+        &self,
+        request: Request<Bytes>,
+        may_have_arrived: &mut bool,
+    ) -> Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
         let host =
             head.uri.host().and_then(Host::parse).ok_or_else(|| ErrorKind::Usage.error("the URL has no host"))?;
@@ -57,6 +65,7 @@ impl Gateway {
                 (body, restorer) = (swapped.0, Some(swapped.1));
             }
             let sent = shared.upstreams.send(shared, &endpoint, false, Request::from_parts(head, body)).await;
+            *may_have_arrived = !sent.as_ref().is_err_and(|error| error.is_connect());
             let response = sent.map_err(std::io::Error::other)?;
             shared.reach(&endpoint);
             let response = response.map(|body| body.map_err(std::io::Error::other).boxed_unsync());

@@ -15,6 +15,7 @@ mod placeholder;
 mod policy;
 mod replace;
 mod scrub;
+mod service;
 mod settings;
 
 use std::sync::{Arc, OnceLock};
@@ -25,7 +26,9 @@ pub use fetch::read_reply;
 pub use gateway::{Gateway, InCall, ProxyDoor};
 pub use http::Body;
 use hyper_util::client::proxy::matcher::Matcher;
+pub use policy::may_connect;
 pub use scrub::{Scrubber, Scrubbing, scrub_key_patterns};
+pub use service::{Service, is_unsure};
 pub use settings::NetworkSettings;
 
 /// What all gateways share. Each part is set up when it is first needed.

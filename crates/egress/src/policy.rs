@@ -34,6 +34,11 @@ pub(crate) fn judge_address(grants: &Grants, endpoint: &Endpoint, address: IpAdd
     Err(Refusal::NotPublic(address.to_canonical()))
 }
 
+/// Both judgements, for a client that makes its own connection.
+pub fn may_connect(grants: &Grants, endpoint: &Endpoint, address: IpAddr) -> bool {
+    is_granted(grants, endpoint) && judge_address(grants, endpoint, address).is_ok()
+}
+
 /// Whether a protocol other than HTTP may pass. Nothing in it can be checked, so its port must be
 /// granted by number, and it must not lead to a host that could send back a secret.
 pub(crate) fn judge_raw(grants: &Grants, endpoint: &Endpoint) -> Result<(), Refusal> {

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use toolyard_egress::Gateway;
 use toolyard_sandbox::{Exit, Network, Shown};
-use toolyard_types::{Access, Context, ErrorKind, Grants, Invocation, Limits, Progress, Result, text};
+use toolyard_types::{
+    Access, ContentHash, Context, ErrorKind, Grants, Invocation, Limit, Limits, Progress, Result, Silent, text,
+};
 
 use crate::cache::{Hold, Stage};
 use crate::machine::Machine;
@@ -148,6 +150,28 @@ impl Npm {
         let access = Access { grants: Grants { is_offline: true, ..Grants::default() }, ..Access::default() };
         let worker = self.pool.take_fresh(&*self.machine(progress).await?, Vec::new(), &access.into()).await?;
         worker.hand_over(&Request::Script { code, max_output_bytes: self.config.limits.output.as_u64() }, None).await
+    }
+
+    /// Runs a file of `node:test` tests in an installed package, with no network. Returns whether they passed, and TAP.
+    pub async fn run_tests(&self, name: &str, version: &ContentHash, file: &str) -> Result<(bool, String)> {
+        let (root, limits) = (self.cache.package(version), self.config.limits);
+        let access = Access { grants: Grants { is_offline: true, ..Grants::default() }, ..Access::default() };
+        let executable = Executable {
+            path: &self.node_path(&Silent).await?,
+            shown: vec![Shown::public(&root)],
+            search_path: Vec::new(),
+            invocation: &Invocation { folder: Some(root.join("node_modules").join(name)), ..Invocation::default() },
+            more_args: vec!["--test-reporter=tap".into(), file.into()],
+        };
+        let around = Surroundings { name, access: &access.into(), data: None, progress: &Silent };
+        let (confined, mut channel) = self.start_holding(executable, around, limits, self.cache.hold(version)).await?;
+        let (_in_call, mut printed) = (confined.gateway().map(Gateway::begin_call), Vec::new());
+        let run = async {
+            let _ = channel.shutdown().await.and(channel.take(limits.output.as_u64()).read_to_end(&mut printed).await);
+            confined.ended().await
+        };
+        let exit = tokio::time::timeout(limits.time, run).await.map_err(|_| limits.exceeded(Limit::Time))??;
+        Ok((exit == Exit(0), format!("{}{}", String::from_utf8_lossy(&printed), confined.log())))
     }
 
     /// Where a program that Toolyard installs goes, and a stage to make it in.

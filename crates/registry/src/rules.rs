@@ -26,14 +26,18 @@ pub struct Rule {
 pub(crate) struct Rules(Vec<StoredRule>);
 
 impl Rules {
-    /// Each owner's most exact rule counts, and of those the strictest.
     pub fn permission(&self, source: &str, tool: &str) -> Permission {
+        self.ruling(source, tool).unwrap_or(Permission::Allow)
+    }
+
+    /// Each owner's most exact rule counts, and of those the strictest.
+    pub fn ruling(&self, source: &str, tool: &str) -> Option<Permission> {
         let (id, mut best) = (format!("{source}::{tool}").to_lowercase(), BTreeMap::new());
         for rule in self.0.iter().filter(|rule| matches(&rule.pattern.to_lowercase(), &id)) {
             let rank = (!rule.pattern.contains('*'), rule.pattern.replace('*', "").len(), *rule.permission);
             best.entry(&rule.owner_id).and_modify(|known| *known = rank.max(*known)).or_insert(rank);
         }
-        best.into_values().map(|(.., permission)| permission).max().unwrap_or(Permission::Allow)
+        best.into_values().map(|(.., permission)| permission).max()
     }
 }
 

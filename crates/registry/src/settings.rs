@@ -1,5 +1,6 @@
 //! `toolyard.toml`.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind::NotFound;
 use std::num::NonZeroU32;
 use std::path::Path;
@@ -13,7 +14,11 @@ use url::Url;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// Each app reads its own table.
+    #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    pub apps: toml::Table,
     pub decisions: DecisionSettings,
+    pub forge: ForgeSettings,
     pub limits: Limits,
     pub mail: MailSettings,
     pub mcp: toolyard_mcp::McpSettings,
@@ -26,6 +31,51 @@ pub struct Settings {
     pub search: toolyard_search::SearchSettings,
     pub server: ServerSettings,
     pub sync: SyncSettings,
+    pub writing: WritingSettings,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WritingSettings {
+    /// That a message asks for a tool, from 0 to 1.
+    pub confidence: f64,
+    pub repairs: u32,
+    /// Of a hundred calls, those that a new version gets at first.
+    pub first_share: u8,
+    #[serde(with = "humantime_serde")]
+    pub retire_after: Duration,
+}
+
+impl Default for WritingSettings {
+    fn default() -> Self {
+        Self { confidence: 0.7, repairs: 3, first_share: 100, retire_after: Duration::from_secs(30 * 24 * 60 * 60) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ForgeSettings {
+    pub repository: Option<String>,
+    /// The name of a variable or of the owner's secret.
+    pub token: String,
+    #[serde(with = "humantime_serde")]
+    pub every: Duration,
+    /// Any of them approves.
+    pub labels: Vec<String>,
+    /// Toolyard users, by their logins there.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub approvers: BTreeMap<String, String>,
+    /// By the label that starts each.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub agents: BTreeMap<String, String>,
+}
+
+impl Default for ForgeSettings {
+    fn default() -> Self {
+        let (repository, approvers, agents) = Default::default();
+        let labels = ["approved", "claude-approved"].map(String::from).into();
+        Self { repository, token: "GITHUB_TOKEN".into(), every: Duration::from_secs(30), labels, approvers, agents }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -115,6 +165,14 @@ impl Default for SyncSettings {
 }
 
 impl Settings {
+    /// The table `[apps.NAME]`.
+    pub fn of_app<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let table = self.apps.get(name).cloned().unwrap_or(toml::Table::new().into());
+        table.try_into().map_err(|fault| {
+            ErrorKind::Usage.error(format!("[apps.{name}] in toolyard.toml is not valid")).detail(fault.to_string())
+        })
+    }
+
     pub fn read(file: &Path) -> Result<Self> {
         let bytes = match std::fs::read(file) {
             Err(error) if error.kind() == NotFound => return Ok(Self::default()),

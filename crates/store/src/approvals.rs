@@ -23,23 +23,28 @@ impl Store {
         self.one(Entity::find_by_id(id)).await
     }
 
-    /// The newest that asks for this, and is in this state.
-    pub async fn approval_of(&self, owner: &str, request: &str, state: &str) -> Result<Option<StoredApproval>> {
+    /// The newest that asks for this, and is in this state, if one is given.
+    pub async fn approval_of(&self, owner: &str, request: &str, state: Option<&str>) -> Result<Option<StoredApproval>> {
         let query = Entity::find().filter(Column::OwnerId.eq(owner)).filter(Column::Request.eq(request));
-        self.one(query.filter(Column::State.eq(state)).order_by_desc(Column::CreatedAt)).await
+        self.one(
+            query
+                .apply_if(state, |query, state| query.filter(Column::State.eq(state)))
+                .order_by_desc(Column::CreatedAt),
+        )
+        .await
     }
 
-    /// The owner's and, with `and_others`, everyone's but those to accept a price. Newest first.
+    /// Those of these owners and, with `and_others`, everyone's but those to accept a price. Newest first.
     pub async fn approvals(
         &self,
-        owner: &str,
+        owners: &[String],
         and_others: bool,
         state: Option<&str>,
         window: Window,
     ) -> Result<Vec<StoredApproval>> {
         let others = and_others.then(|| Column::Action.not_like(r#"{"kind":"pay"%"#));
         let query = Entity::find()
-            .filter(Condition::any().add(Column::OwnerId.eq(owner)).add_option(others))
+            .filter(Condition::any().add(Column::OwnerId.is_in(owners)).add_option(others))
             .apply_if(state, |query, state| query.filter(Column::State.eq(state)));
         self.all(window.of(query.order_by_desc(Column::CreatedAt))).await
     }

@@ -151,6 +151,11 @@ impl Store {
             .cannot("read the runs")
     }
 
+    pub async fn remove_runs_of(&self, user: &str) -> Result<()> {
+        self.delete_quietly(Entity::delete_many().filter(Column::OwnerId.eq(user))).await?;
+        self.delete_quietly(run_file::Entity::delete_many().filter(run_file::Column::OwnerId.eq(user))).await.map(drop)
+    }
+
     /// Ids sort by time, so the primary keys find them.
     pub async fn remove_runs_before(&self, time: DateTime<Utc>) -> Result<()> {
         let (database, first_kept) = (self.relaxed().await?, first_id_at(time));

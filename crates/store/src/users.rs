@@ -13,6 +13,16 @@ pub const OWNER_ID: &str = "owner";
 pub const CATALOGUE_ID: &str = "catalogue";
 
 impl User {
+    /// One who comes through another service, and never signs in. Nobody can sign up under a name with a dot.
+    pub fn guest(service: &str, id: impl std::fmt::Display) -> Self {
+        let name = format!("{service}.{id}");
+        Self { id: name.clone(), ..Self::named(&name) }
+    }
+
+    pub fn is_guest(&self) -> bool {
+        self.name.contains('.')
+    }
+
     /// One who cannot sign in yet.
     pub fn named(name: &str) -> Self {
         let (id, name, created_at) = (new_id(), name.to_owned(), chrono::Utc::now());

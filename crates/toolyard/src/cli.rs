@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    add, agent, approve, apps, collections, grants, import, keys, login, logs, rules, scenario, secrets, servers,
-    teams, users, versions,
+    add, agent, approve, apps, collections, grants, import, keys, login, logs, proposals, rules, scenario, secrets,
+    servers, teams, users, versions,
 };
 
 /// Find a tool and run it in a sandbox, in milliseconds
@@ -153,6 +153,9 @@ pub enum Command {
     /// Talk with agents that find and run tools, and define your own
     #[command(subcommand)]
     Agent(agent::Command),
+    /// Follow the tools that agents propose and write
+    #[command(subcommand)]
+    Proposal(proposals::Command),
     /// Test what an agent does with a prompt
     #[command(subcommand)]
     Scenario(scenario::Command),

@@ -27,7 +27,7 @@ pub struct Call<'a> {
     pub listener: &'a dyn Listener,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub result: Result<Json>,
     /// What the tool printed.

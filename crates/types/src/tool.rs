@@ -20,6 +20,9 @@ pub struct Tool {
     /// Other names that it answers to.
     #[serde(default)]
     pub aliases: Vec<String>,
+    /// Each call waits for a person, unless a rule allows it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_first: bool,
     /// For an MCP server's tool, the rest of its definition. Such a tool's results are in MCP's form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mcp: Option<serde_json::Map<String, Value>>,

@@ -10,7 +10,7 @@ use crate::Endpoint;
 /// A tool chooses these entries, so their number is bounded.
 const MAX_ENTRIES: usize = 200;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Traffic {
     pub reached: BTreeSet<Endpoint>,
     /// In the order in which they first happened.

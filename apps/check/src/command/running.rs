@@ -14,6 +14,7 @@ use toolyard_types::{Context, Json, Result, Scope, Secret, text};
 
 use super::selection::Selection;
 use crate::cache::write;
+use crate::config::Validator;
 use crate::files::stamp;
 use crate::history::KEPT;
 use crate::project::Project;
@@ -53,7 +54,7 @@ pub(crate) struct Flags {
     /// Have the model propose a patch, and check again with it
     #[arg(long)]
     fix: bool,
-    /// Check again whenever a block or the rules change
+    /// Check again at each change
     #[arg(long)]
     watch: bool,
     /// Let this tool, which the rules name, run with its grants
@@ -74,14 +75,17 @@ pub(super) async fn run(
     console: &dyn Console,
 ) -> Result<u8> {
     let mut watched: Option<(Arc<Project>, Vec<PathBuf>)> = None;
-    let look = |(project, paths): &(Arc<Project>, Vec<PathBuf>)| {
-        stamp(project, paths, |path| flags.output.as_ref().is_some_and(|output| path.ends_with(output)))
-    };
+    let look = |(project, paths): &(Arc<Project>, Vec<PathBuf>)| stamp(project, paths, |_| false);
     loop {
         let started = Instant::now();
         let access = platform.app_access(&Caller::owner(), crate::NAME).await?;
         let opened = selection.open(platform, &access, flags.config.as_deref()).await;
-        let opened = opened.map(|(project, names)| (Arc::new(project), names));
+        let opened = opened.map(|(mut project, names)| {
+            let output =
+                flags.output.as_ref().and_then(|output| project.reach.resolve(&std::path::absolute(output).ok()?).ok());
+            project.written.extend(output);
+            (Arc::new(project), names)
+        });
         if let (true, Ok((project, names))) = (flags.watch, &opened) {
             watched = Some((project.clone(), sources_of(project, names)));
         }
@@ -96,13 +100,17 @@ pub(super) async fn run(
                 fixes: flags.fix,
                 allowed: flags.allow.clone(),
                 variables: variables_in(&project.root, console),
-                output: flags.output.as_ref().map(std::path::absolute).transpose().cannot("find the output")?,
                 alias: None,
             };
             let caller = Caller::with_scopes(OWNER_ID, [Scope::Search, Scope::Run]);
             let setting = Setting { platform, caller, access, progress: console, options };
             let record = setting.run(project.clone(), names, started).await?;
-            report(&record, &project, flags, console).map(|()| u8::from(record.summary.failed > 0))
+            let code = report(&record, &project, flags, console).map(|()| u8::from(record.summary.failed > 0));
+            // Freeing them would only delay the exit.
+            if !flags.watch {
+                std::mem::forget((record, project));
+            }
+            code
         };
         let outcome = outcome.await;
         let Some(watched) = &watched else { return outcome };
@@ -122,7 +130,11 @@ pub(super) async fn run(
 fn sources_of(project: &Project, names: &[String]) -> Vec<PathBuf> {
     let config = &project.config;
     let blocks = names.iter().filter_map(|name| Some(config.blocks.get(name)?.path(name).into()));
-    let scripts = config.validators().into_iter().filter_map(|validator| script::find(project, &validator.run?));
+    let reads_all = |validator: Validator| {
+        validator.command.is_some() || validator.run.is_some_and(|run| script::find(project, &run).is_some())
+    };
+    let scripts =
+        [project.top.clone(), "dist".into()].into_iter().filter(|_| config.validators().into_iter().any(reads_all));
     let paths = blocks.chain(scripts).filter_map(|path| project.reach.resolve(&project.root.join(path)).ok());
     paths.chain(project.files.clone()).collect()
 }
@@ -173,5 +185,9 @@ fn save(record: &Record, json: &Json, project: &Project) -> Result<Option<PathBu
     all.sort_unstable();
     all.iter().rev().skip(KEPT).for_each(|old| _ = std::fs::remove_file(old));
     let (patch, file) = (record.patch(), place(".")?.join("fix.patch"));
+    // An earlier one may no longer fit.
+    if !record.fixes.is_empty() {
+        let _ = std::fs::remove_file(&file);
+    }
     (!patch.is_empty()).then(|| write(&file, &patch).map(|()| file)).transpose()
 }

@@ -6,7 +6,9 @@ use serde_json::json;
 use toolyard_app::{Platform, Reach};
 use toolyard_types::{Access, Context, ErrorKind, Result};
 
+use crate::files::walk;
 use crate::project::{Project, config_in};
+use crate::validators::shape::is_source;
 
 pub(super) enum Selection {
     All,
@@ -37,7 +39,7 @@ impl Selection {
             root = nearest.map_or(root, Path::to_owned);
         }
         let reach = within.iter().fold(reach_from(&root, platform, access), |reach, folder| reach.and(folder, true));
-        let mut project = Project::open(root, config, reach, None).await?;
+        let mut project = Project::open(platform, root, config, reach, None).await?;
         let names = match (self, within) {
             (_, Some(folder)) => blocks_within(&mut project, &folder)?,
             (Self::Named(names), _) if names.is_empty() => {
@@ -52,17 +54,24 @@ impl Selection {
     }
 }
 
-/// The blocks in the folder, or the one that it is in. With neither, the folder is a block of its own.
+/// The blocks in the folder, or the one that it is in. Code there that is in no block is a block of its own, unless it is the whole project.
 fn blocks_within(project: &mut Project, folder: &Path) -> Result<Vec<String>> {
     let overlaps = |path: PathBuf| path.starts_with(folder) || folder.starts_with(path);
     let blocks = project.config.blocks.iter().filter(|(name, block)| {
         folder == project.root || project.reach.resolve(&project.root.join(block.path(name))).is_ok_and(overlaps)
     });
     let mut names: Vec<String> = blocks.map(|(name, _)| name.clone()).collect();
-    if names.is_empty() {
+    let taken: Vec<PathBuf> = names
+        .iter()
+        .filter_map(|name| project.reach.resolve(&project.root.join(project.config.blocks[name].path(name))).ok())
+        .collect();
+    let is_loose = |entry: ignore::DirEntry| {
+        is_source(&entry.path().to_string_lossy()) && !taken.iter().any(|block| entry.path().starts_with(block))
+    };
+    if names.is_empty() || (folder != project.root && walk(project, folder).any(is_loose)) {
+        let exclude: Vec<String> = taken.iter().map(|block| globset::escape(&project.shown(block))).collect();
         let path = Some(project.shown(folder)).filter(|path| !path.is_empty()).unwrap_or(".".into());
-        let block =
-            json!({"description": "Code that no block describes. Only the shared rules hold for it.", "path": path});
+        let block = json!({"description": "Code that no block describes. Only the shared rules hold for it.", "path": path, "exclude": exclude});
         project.config.blocks.insert(path.clone(), serde_json::from_value(block).cannot("make a block")?);
         names.push(path);
     }

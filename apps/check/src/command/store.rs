@@ -23,6 +23,9 @@ pub(crate) enum Command {
         /// The file of rules [default: blocks.yml]
         #[arg(long, value_name = "PATH")]
         config: Option<String>,
+        /// Replace the store's shared rules, philosophy and validators, in place of adding to them
+        #[arg(long)]
+        replace: bool,
     },
     /// Print a store's rules and blocks, as YAML
     Pull {
@@ -46,10 +49,10 @@ pub(super) async fn dispatch(command: Command, console: &dyn Console) -> Result<
             file if json => console.json(&file.into())?,
             file => console.text(serde_saphyr::to_string(&file).cannot("write YAML")?.trim_end())?,
         },
-        Command::Push { url, config } => {
+        Command::Push { url, config, replace } => {
             let name = config.as_deref().or(config_in(&folder)).unwrap_or(CONFIG_NAMES[0]);
-            let document = Document::read(&folder.join(name), name.into())?;
-            let (config, sources) = (document.config()?, document.typed::<Vec<Source>>(&["sources"])?);
+            let document = Document::read(&folder.join(name), name.into(), None)?;
+            let sources = document.typed::<Vec<Source>>(&["sources"])?;
             let marked = sources.into_iter().flatten().filter_map(|source| match source.place {
                 Place::Database { url } if source.sync != Direction::Pull => Some(url),
                 _ => None,
@@ -61,13 +64,25 @@ pub(super) async fn dispatch(command: Command, console: &dyn Console) -> Result<
                     .hint("toolyard check store push URL"));
             }
             for url in urls {
-                let store = address(&url)?;
+                let (store, mut config) = (address(&url)?, document.config()?);
+                let (blocks, rules) = (count(config.blocks.len(), "block"), count(config.rules.len(), "shared rule"));
+                let extra: std::collections::BTreeSet<&str> = config
+                    .blocks
+                    .values()
+                    .flat_map(|block| block.rest.keys())
+                    .map(String::as_str)
+                    .filter(|key| *key != "test_data")
+                    .collect();
+                if !extra.is_empty() {
+                    console.notice(&format!(
+                        "a store has no place for these keys of a block: {}",
+                        Vec::from_iter(extra).join(", ")
+                    ));
+                }
+                store.push(&Config::default()).await?;
+                config.keep_settings_of(if replace { Config::default() } else { store.pull().await? });
                 store.push(&config).await?;
-                console.remark(&format!(
-                    "Pushed {} and {} to {store}",
-                    count(config.blocks.len(), "block"),
-                    count(config.rules.len(), "shared rule")
-                ));
+                console.remark(&format!("Pushed {blocks} and {rules} to {store}"));
             }
         }
     }

@@ -33,8 +33,20 @@ impl Document {
         let mut shared = [rules(&[SHARED_RULES])?, rules(&["blocks", SHARED_RULES])?].concat();
         let mut validators = self.validators()?;
         for (place, validator) in validators.iter_mut().flatten().enumerate() {
+            let path = ["validators", &place.to_string(), "config", "rules"];
+            if validator.command.as_ref().is_some_and(|line| line.trim().is_empty()) {
+                return Err(self.fault(&path[..2], "its command is empty"));
+            }
+            let stray = [&path[..2], &path[..3]]
+                .into_iter()
+                .flat_map(|above| ["rules", "rule", "Rules"].map(|key| [above, &[key]].concat()));
+            if let Some(stray) = stray
+                .filter(|stray| *stray != path)
+                .find(|stray| crate::plan::is_domain(validator) && self.get(stray).is_some())
+            {
+                return Err(self.fault(&stray, "rules go under `config.rules`"));
+            }
             if crate::plan::is_domain(validator) && validator.config.is_some() {
-                let path = ["validators", &place.to_string(), "config", "rules"];
                 let (_, own) = (self.typed::<Map<String, Value>>(&path[..3])?, rules(&path)?);
                 if validator.name.starts_with(DOMAIN) {
                     shared.extend(own);
@@ -95,6 +107,9 @@ impl Document {
         };
         match self.get(&["validators"]) {
             None => Ok(None),
+            Some(Value::Array(entries)) if entries.is_empty() => {
+                Err(self.fault(&["validators"], "with none, every block would pass"))
+            }
             Some(Value::Array(entries)) => entries.iter().enumerate().map(read).collect::<Result<_>>().map(Some),
             Some(Value::Object(_)) => self.early_validators().map(Some),
             Some(_) => Err(self.fault(&["validators"], "expected a list")),

@@ -10,9 +10,10 @@ use serde::de::{DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_path_to_error::Segment;
 use serde_saphyr::Spanned;
-use toolyard_types::{Context, Error, ErrorKind, Result, text};
+use toolyard_types::{ContentHash, Context, Error, ErrorKind, Json, Result, text};
 
 const MAX_BYTES: usize = 32 << 20;
+const LONG_BYTES: usize = 32 << 10;
 const FORMAT_HINT: &str = "docs/check.md shows the format";
 
 pub(crate) struct Document {
@@ -40,7 +41,8 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
 }
 
 impl Document {
-    pub fn read(file: &Path, name: String) -> Result<Self> {
+    /// With `memos`, a long file's content is kept in that folder as JSON, which is read several times quicker.
+    pub fn read(file: &Path, name: String, memos: Option<&Path>) -> Result<Self> {
         let invalid = |cause: &str| ErrorKind::Usage.error(format!("{name} {cause}"));
         if !file.is_file() {
             return Err(ErrorKind::NotFound.error(format!("there is no file {name}")));
@@ -51,12 +53,30 @@ impl Document {
             return Err(invalid(&format!("passed the size limit of {} MiB", MAX_BYTES >> 20)));
         }
         let text = text::decode(&bytes).ok_or_else(|| invalid("is not UTF-8").hint("save it as UTF-8"))?.into_owned();
+        let memo = memos.filter(|_| text.len() > LONG_BYTES).map(|folder| {
+            let place = ContentHash::of(std::path::absolute(file).unwrap_or_default().as_os_str().as_encoded_bytes());
+            (
+                folder.join(format!("rules-{}.json", place.short())),
+                ContentHash::of_parts([env!("CARGO_PKG_VERSION"), &text]),
+            )
+        });
+        if let Some((file, hash)) = &memo
+            && let Ok(Ok((of, value))) =
+                std::fs::read(file).map(|bytes| serde_json::from_slice::<(ContentHash, _)>(&bytes))
+            && of == *hash
+        {
+            return Ok(Self { name, value, text, outline: OnceLock::new() });
+        }
         let value = parse(&text).map_err(|fault| {
             let (cause, at) = (fault.to_string(), fault.location().map(|at| (at.line(), at.column())));
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
             located(&name, at, cause.split(", set DuplicateKeyPolicy").next().unwrap_or(cause))
         })?;
-        Ok(Self { text, ..Self::of(name, value) })
+        let document = Self { text, ..Self::of(name, value) };
+        if let Some((file, hash)) = memo {
+            let _ = crate::cache::write(&file, Json::of(&(hash, &document.value)).as_str());
+        }
+        Ok(document)
     }
 
     /// For rules that came from no file.

@@ -59,6 +59,9 @@ pub(crate) struct Validator {
     pub run: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// The command runs once, for all blocks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub once: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -212,6 +215,23 @@ impl Config {
         self.validators = later.validators.or(self.validators.take());
         self.ai = later.ai.or(self.ai.take());
         self.cache = later.cache.or(self.cache.take());
+    }
+
+    /// For a store, which others have pushed to as well: their rules, philosophy and validators stay beside these.
+    pub fn keep_settings_of(&mut self, stored: Self) {
+        let (mut validators, has_any) =
+            (stored.validators.clone().unwrap_or_default(), stored.validators.is_some() || self.validators.is_some());
+        for own in self.validators.take().into_iter().flatten() {
+            validators.retain(|old| old.name != own.name);
+            validators.push(own);
+        }
+        let mut whole = Self { philosophy: stored.philosophy, rules: stored.rules, ..Self::default() };
+        whole.overlay(std::mem::take(self));
+        // A store has no other place for shared rules.
+        if !whole.rules.is_empty() && !validators.iter().any(crate::plan::is_domain) {
+            validators.push(Validator { name: DOMAIN.into(), ..Validator::default() });
+        }
+        *self = Self { validators: has_any.then_some(validators), ..whole };
     }
 
     pub fn validators(&self) -> Vec<Validator> {

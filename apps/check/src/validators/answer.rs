@@ -12,8 +12,9 @@ const MAX_ISSUES: usize = 1000;
 const MAX_MESSAGE_BYTES: usize = 4000;
 pub(super) const FAILED: &str = "VALIDATOR_FAILED";
 
-/// An answer that says neither yes nor no is an error, and never a pass.
-pub(super) fn read(answer: &Value, files: &Files) -> Result<Verdict> {
+/// An answer that says neither yes nor no is an error, and never a pass. A no that has no issue as
+/// grave as `fails_at` gets an error: Blocks lets a module say no with a warning, and pass.
+pub(super) fn read(answer: &Value, files: &Files, fails_at: Severity) -> Result<Verdict> {
     let is_valid = answer.as_bool().or(VERDICT_KEYS.iter().find_map(|key| answer[key].as_bool()));
     let listed = LIST_KEYS.iter().find_map(|key| answer[key].as_array());
     if is_valid.is_none() && listed.is_none() {
@@ -28,8 +29,7 @@ pub(super) fn read(answer: &Value, files: &Files) -> Result<Verdict> {
     }
     let field = |key| answer.get(key).filter(|value| value.is_object()).map(Json::of);
     let mut verdict = Verdict { issues, context: field("context"), ai: field("ai"), ..Verdict::default() };
-    // Blocks's validators say so with a warning too, and pass.
-    if is_valid == Some(false) && verdict.issues.iter().all(|issue| issue.severity == Severity::Info) {
+    if is_valid == Some(false) && verdict.issues.iter().all(|issue| issue.severity as u8 > fails_at as u8) {
         let reason = ["message", "error"].iter().find_map(|key| answer[key].as_str());
         verdict.issues.push(Issue::error(
             FAILED,

@@ -13,7 +13,7 @@ use toolyard_types::{Clock, ErrorKind, Invocation, Json, Limit, Limits, Result};
 use super::workshop::{View, Workshop};
 use super::{Subject, answer};
 use crate::project::Project;
-use crate::record::Verdict;
+use crate::record::{Severity, Verdict};
 
 /// `js/runner.mjs` has the protocol.
 const MARK: u8 = 0x1e;
@@ -56,7 +56,7 @@ pub(crate) async fn check(workshop: &Workshop<'_>, subject: Subject<'_>, file: &
         }
         Ok(view.verdict(outcome, |reply, _| match reply["error"].as_str() {
             Some(message) => Err(ErrorKind::Tool.error(message)),
-            None => answer::read(&reply["result"], subject.files),
+            None => answer::read(&reply["result"], subject.files, Severity::Warning),
         }))
     };
     run.await.unwrap_or_else(Verdict::failed)

@@ -6,7 +6,7 @@ use toolyard_types::{ErrorKind, Result, text};
 
 use super::{Subject, answer};
 use crate::files::File;
-use crate::record::Verdict;
+use crate::record::{Severity, Verdict};
 use crate::run::Setting;
 
 /// An input that has one of these is sent once for each file.
@@ -53,7 +53,7 @@ async fn call(setting: &Setting<'_>, subject: Subject<'_>, input: Value, output:
         }
         _ => error,
     });
-    answer::read(&answer?.to_value()?, subject.files)
+    answer::read(&answer?.to_value()?, subject.files, Severity::Error)
 }
 
 fn filled(template: &Value, subject: Subject<'_>, file: Option<&File>) -> Value {

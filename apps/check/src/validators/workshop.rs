@@ -25,7 +25,8 @@ pub(crate) struct Workshop<'a> {
     pub project: &'a Arc<Project>,
     patched: Arc<Patched>,
     view: OnceCell<Result<View>>,
-    /// By validator.
+    /// This and the next are by validator.
+    pub(super) shared_runs: Mutex<HashMap<String, Arc<OnceCell<Outcome>>>>,
     pub(super) idle: Mutex<HashMap<String, Vec<Runner>>>,
 }
 
@@ -44,6 +45,7 @@ impl<'a> Workshop<'a> {
             patched,
             view: OnceCell::new(),
             idle: Mutex::default(),
+            shared_runs: Mutex::default(),
         }
     }
 
@@ -59,14 +61,17 @@ impl View {
         let copy = (!patched.is_empty()).then(|| copy_of(project, patched)).transpose()?;
         let folder = copy
             .as_ref()
-            .map_or(Ok(project.root.clone()), |copy| copy.path().canonicalize())
+            .map_or(Ok(project.top.clone()), |copy| copy.path().canonicalize())
             .cannot("copy the project")?;
+        let inside = project.root.strip_prefix(&project.top).into_iter().flat_map(Path::components);
+        let (top, folder) = (folder.clone(), folder.components().chain(inside).collect::<PathBuf>());
         // Only a grant lets a validator write, and a trial of a patch never touches the real files.
         let granted = std::mem::take(&mut access.grants.folders);
         let is_granted =
             |path: &Path| granted.iter().rfind(|(above, _)| path.starts_with(above)).is_some_and(|(_, writes)| *writes);
         let near = project.reach.folders().map(|path| (path.to_owned(), copy.is_none() && is_granted(path)));
-        access.grants.folders = near.chain([(folder.clone(), is_granted(&project.root))]).collect();
+        access.grants.folders =
+            near.chain([(top, is_granted(&project.top)), (folder.clone(), is_granted(&project.root))]).collect();
 
         let in_file = project.reach.resolve(&project.root.join(".env")).ok().and_then(|file| std::fs::read(file).ok());
         let in_file =
@@ -93,9 +98,11 @@ impl View {
         for refused in traffic.refused() {
             let host = text::shell_word(&format!("{}:{}", refused.host, refused.port));
             log += &format!("\nA connection was refused. To allow it: toolyard grant check --host {host}");
-            verdict.is_inconclusive = true;
+            verdict.is_inconclusive |= !verdict.issues.iter().any(|issue| issue.line.is_some());
         }
-        scrub_key_patterns(&mut log);
+        let texts =
+            verdict.issues.iter_mut().flat_map(|issue| [&mut issue.message].into_iter().chain(&mut issue.suggestion));
+        texts.chain([&mut log]).for_each(scrub_key_patterns);
         Verdict { output: log.trim().into(), ..verdict }
     }
 }
@@ -103,7 +110,7 @@ impl View {
 /// Dependencies, and what git ignores, are links to the real ones.
 fn copy_of(project: &Project, patched: &Patched) -> Result<TempDir> {
     let copy = TempDir::new().cannot("copy the project")?;
-    let entries: Vec<_> = walk(project, &project.root).filter(|entry| !entry.path_is_symlink()).collect();
+    let entries: Vec<_> = walk(project, &project.top).filter(|entry| !entry.path_is_symlink()).collect();
     let copied: HashSet<&Path> = entries.iter().map(ignore::DirEntry::path).collect();
     if entries.iter().filter_map(|entry| Some(entry.metadata().ok()?.len())).sum::<u64>() > MAX_COPIED_BYTES {
         return Err(
@@ -116,7 +123,8 @@ fn copy_of(project: &Project, patched: &Patched) -> Result<TempDir> {
     }
     let fill = || -> std::io::Result<()> {
         for path in entries.iter().map(ignore::DirEntry::path) {
-            let (shown, place) = (project.shown(path), copy.path().join(project.shown(path)));
+            let (shown, place) =
+                (project.shown(path), copy.path().join(path.strip_prefix(&project.top).unwrap_or(Path::new(""))));
             if let Some(text) = patched.get(&shown) {
                 std::fs::write(place, text)?;
             } else if path.is_file() {

@@ -159,7 +159,14 @@ impl Turn {
     fn log(&self, kind: Kind, reasoning: String, mut context: serde_json::Value, outcome: Outcome) {
         if self.thread.is_kept() {
             context["message"] = text::head(self.thread.request(), LOGGED_BYTES).into();
-            self.agents.journal.log(crate::decisions::entry(&self.thread.row, kind, &reasoning, &context, outcome));
+            let row = &self.thread.row;
+            self.agents.journal.log(crate::decisions::entry(
+                [&row.owner_id, &row.agent_id, &row.id],
+                kind.as_str(),
+                &reasoning,
+                &context,
+                outcome,
+            ));
         }
     }
 }

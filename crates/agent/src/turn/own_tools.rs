@@ -1,4 +1,4 @@
-//! The tools that an agent has of itself: search, memory, and reading a long result.
+//! The tools that an agent has of itself: search, memory, proposing a tool, and reading a long result.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ use crate::Definition;
 const HITS: usize = 5;
 const SHOWN_DESCRIPTION_BYTES: usize = 200;
 
-static SPECS: LazyLock<[ToolSpec; 4]> =
+static SPECS: LazyLock<[ToolSpec; 5]> =
     LazyLock::new(|| serde_json::from_str(include_str!("own-tools.json")).expect("the file is fixed, and tested"));
 
 /// In the order of the file.
@@ -29,6 +29,7 @@ pub(super) enum Own {
     Remember,
     Recall,
     ReadResult,
+    Propose,
 }
 
 impl Own {
@@ -38,14 +39,23 @@ impl Own {
 }
 
 pub(super) fn of(definition: &Definition) -> Vec<Own> {
-    let all = [(Own::Search, definition.search), (Own::Remember, definition.memory), (Own::Recall, definition.memory)];
+    let all = [
+        (Own::Search, definition.search),
+        (Own::Remember, definition.memory),
+        (Own::Recall, definition.memory),
+        (Own::Propose, definition.writes_tools),
+    ];
     all.into_iter().filter(|(_, is_on)| *is_on).map(|(own, _)| own).collect()
 }
 
 pub(super) fn instructions(definition: &Definition) -> String {
     let (search, memory) = (include_str!("../prompts/search.md"), include_str!("../prompts/memory.md"));
-    let parts =
-        [definition.system_prompt.as_deref(), definition.search.then_some(search), definition.memory.then_some(memory)];
+    let parts = [
+        definition.system_prompt.as_deref(),
+        definition.search.then_some(search),
+        definition.memory.then_some(memory),
+        definition.writes_tools.then_some(include_str!("../prompts/propose.md")),
+    ];
     parts.into_iter().flatten().map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -87,6 +97,19 @@ impl Turn {
                 json!({"memories": self.agents.recall(user, agent, &argument::<String>(input, "query")?).await?})
                     .to_string(),
             )),
+            Own::Propose if !self.thread.is_kept() => Ok(Done::with("It has been proposed.".into())),
+            // Another agent's message is no person's request.
+            Own::Propose if self.place.parent.is_some() => {
+                Err(ErrorKind::Denied.error("only a person can ask for a tool"))
+            }
+            Own::Propose => {
+                let (asking, screener) = (
+                    (&narrowed(&self.caller), &self.thread.row, self.thread.request()),
+                    self.router.as_ref().unwrap_or(&self.model),
+                );
+                let models = (&**screener, self.definition.model.clone(), &*self.budget);
+                Box::pin(self.agents.propose_tool(asking, input, models)).await.map(Done::with)
+            }
             Own::ReadResult => {
                 let page = self
                     .agents

@@ -1,7 +1,7 @@
 //! A classifier that runs before the agent's own model: whether to answer, and with which tools.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_model::{Message, structured};
 use toolyard_types::{Result, text};
@@ -18,7 +18,16 @@ const DESCRIPTION_BYTES: usize = 200;
 struct Route {
     reason: String,
     respond: bool,
+    sentiment: Option<Sentiment>,
     tools: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Sentiment {
+    Positive,
+    Neutral,
+    Negative,
 }
 
 impl Turn {
@@ -71,13 +80,13 @@ impl Turn {
             Some(unknown) => Err(format!("there is no tool {unknown}")),
             None => Ok(()),
         };
-        let Route { reason, respond, tools } =
+        let Route { reason, respond, sentiment, tools } =
             structured(&*router, include_str!("../prompts/route.md"), &input, &self.budget, check).await?;
         let responds = respond || !may_ignore;
         self.log(
             if responds { Kind::Route } else { Kind::Ignore },
             reason,
-            json!({"respond": responds, "tools": tools}),
+            json!({"respond": responds, "sentiment": sentiment, "tools": tools}),
             Outcome::Success,
         );
         if picks_tools {

@@ -47,6 +47,15 @@ impl LocalPackage {
         packer.finish(manifest)
     }
 
+    /// Each file's text, by its name.
+    pub fn of_files(files: &std::collections::BTreeMap<String, String>) -> Result<Self> {
+        let (mut packer, manifest) = (Packer::new("the package"), files.get("package.json").map_or("", String::as_str));
+        for (name, text) in files.iter().filter(|(name, _)| *name != "package.json") {
+            packer.add(Path::new(name), text.len() as u64, 0, text.as_bytes())?;
+        }
+        packer.finish(parse_manifest(manifest.as_bytes(), "the package")?)
+    }
+
     pub fn from_tarball(tarball: impl Read, shown: &str) -> Result<Self> {
         let not_a_package = |cause: io::Error| {
             ErrorKind::Package

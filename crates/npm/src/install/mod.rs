@@ -68,6 +68,13 @@ pub struct Unbuilt {
     _hold: Option<Hold>,
 }
 
+#[async_trait::async_trait]
+impl RecipeStore for Recipe {
+    async fn recipe(&self) -> Result<Recipe> {
+        Ok(self.clone())
+    }
+}
+
 impl Unbuilt {
     pub fn about(&self) -> About {
         manifest::about(&self.manifest)
@@ -150,6 +157,22 @@ impl Npm {
             }
         }
         Ok(Installed { name, label, version, recipe, build, manifest })
+    }
+
+    /// Exactly as `lockfile` has it. While the cache has that version, the package manager does not run.
+    pub async fn install_again(
+        &self,
+        package: &LocalPackage,
+        lockfile: &str,
+        progress: &dyn Progress,
+    ) -> Result<Installed> {
+        let (name, recipe, _) = Request::Local { package, earlier_lockfile: Some(lockfile.into()) }.recipe()?;
+        let version = lockfile::content_hash(&recipe.lockfile);
+        self.cache.want_again(&version);
+        let _hold = self.held(&name, &version, &recipe, progress).await?;
+        let (manifest, build) =
+            (self.installed_manifest(&name, &version)?, Ok(self.build(&name, &version, progress).await?));
+        Ok(Installed { name, label: package.label.clone(), version, recipe, build, manifest })
     }
 
     pub async fn download(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Unbuilt> {

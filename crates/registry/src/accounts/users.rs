@@ -137,7 +137,7 @@ impl Registry {
         self.store.remove_user(id).await
     }
 
-    pub(super) async fn person(&self, name: &str) -> Result<User> {
+    pub(crate) async fn person(&self, name: &str) -> Result<User> {
         let user = self.store.user_called(name).await?.filter(|user| !user.is_team);
         user.ok_or_else(|| {
             ErrorKind::NotFound

@@ -9,6 +9,7 @@ use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
 use toolyard_types::{ContentHash, Credit, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
 
 use crate::grants::GrantChange;
+use crate::written::Release;
 use crate::{Caller, Registry};
 
 /// A `hash` covers the code of the package and of all its dependencies.
@@ -61,15 +62,37 @@ pub enum Action {
         changes: Vec<Change>,
         tools: Vec<Tool>,
     },
+    /// An agent's idea for a tool. Approving it has the tool built, and puts nothing live.
+    Write {
+        proposal: String,
+        /// `write`, `change` or `mend`.
+        verb: String,
+        name: String,
+        reason: String,
+        spec: serde_json::Value,
+    },
+    Release(Box<Release>),
+    Retire {
+        proposal: String,
+        source_id: String,
+        name: String,
+        reason: String,
+    },
+    /// A post whose outcome is not known. Approving it lets it be sent once more.
+    Repost {
+        what: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Undo {
+pub(crate) enum Undo {
     Remove { source_id: String },
     Restore { owner: String, collection: String, source_id: String, change: Box<(Grants, Grants)> },
     Unshare { source_id: String },
     Redefine { version_id: String, tools: Vec<Tool> },
     Price { user: String, key: String, earlier: Credit },
+    Release { version_id: String, grants: Box<Undo> },
+    Revive { source_id: String, grants: Grants },
     Nothing,
 }
 
@@ -78,12 +101,41 @@ impl Action {
         match self {
             Self::Install { grants, .. } => grants,
             Self::Grant { grant, .. } => std::slice::from_ref(grant),
-            Self::Share { .. } | Self::Call { .. } | Self::Pay { .. } | Self::Redefine { .. } => &[],
+            Self::Release(release) => &release.grants,
+            _ => &[],
         }
     }
 
+    /// The id of the proposal that it is a step of.
+    pub fn proposal(&self) -> Option<&str> {
+        match self {
+            Self::Write { proposal, .. } | Self::Retire { proposal, .. } => Some(proposal),
+            Self::Release(release) => Some(&release.proposal),
+            _ => None,
+        }
+    }
+
+    /// For a version that an agent wrote: all that it could reach, and what it has passed.
+    pub fn terms(&self) -> Vec<String> {
+        let Self::Release(release) = self else { return Vec::new() };
+        let is_confined =
+            release.held.confine_network() || release.grants.iter().any(|grant| !grant.secrets.is_empty());
+        let mut terms: Vec<String> = self.given().iter().map(|given| format!("It gets {given}.")).collect();
+        terms.extend(
+            (!release.held.is_empty()).then(|| format!("It keeps these grants: {}", serde_json::json!(release.held))),
+        );
+        terms.push(
+            if is_confined { "It can reach only its granted hosts." } else { "It can reach the public web." }.into(),
+        );
+        terms.push(format!("It has passed {}.", release.checks.join(", ")));
+        terms
+    }
+
     pub(super) fn needs_an_admin(&self) -> bool {
-        matches!(self, Self::Share { .. }) || self.grants().iter().any(GrantChange::needs_an_admin)
+        // A folder that a source holds passes to its new code.
+        matches!(self, Self::Release(release) if !release.held.folders.is_empty())
+            || matches!(self, Self::Share { .. })
+            || self.grants().iter().any(GrantChange::needs_an_admin)
     }
 
     /// Each thing that it would grant.
@@ -107,6 +159,10 @@ impl Action {
             Self::Pay { what, seller, price, .. } => {
                 format!("pay {seller} {price} of your credit for each use of {what}")
             }
+            Self::Write { verb, name, .. } => format!("have an agent {verb} the tool {name}"),
+            Self::Release(release) => format!("put {}@{} live, as an agent wrote it", release.name, release.version),
+            Self::Retire { name, .. } => format!("retire the tool {name}"),
+            Self::Repost { what } => format!("send a post again that may have gone out already: {what}"),
             Self::Share { name, .. } => format!("let every user find and run {name}"),
             Self::Call { tool, input, .. } => format!("call {tool} with {}", text::head(input, 200)),
             Self::Redefine { name, changes, .. } => {
@@ -126,6 +182,9 @@ impl Action {
             Self::Redefine { changes, .. } => {
                 changes.iter().map(|change| format!("{}: {}", change.tool, change.what)).collect()
             }
+            Self::Write { reason, spec, .. } => format!("{reason}\n{spec:#}").lines().map(String::from).collect(),
+            Self::Release(release) => release.patch.lines().map(String::from).chain(self.terms()).collect(),
+            Self::Retire { reason, .. } => vec![reason.clone()],
             _ => Vec::new(),
         }
     }
@@ -158,7 +217,13 @@ fn describe(change: &GrantChange) -> Vec<String> {
 
 impl Registry {
     /// Acts for `requester`. The approver's right to do so has been checked.
-    pub(super) async fn apply(&self, requester: &str, action: &Action, progress: &dyn Progress) -> Result<Undo> {
+    pub(super) async fn apply(
+        &self,
+        requester: &str,
+        id: &str,
+        action: &Action,
+        progress: &dyn Progress,
+    ) -> Result<Undo> {
         let caller = Caller::with_scopes(requester, [Scope::Install]);
         match action {
             Action::Install { name, range, hash, lockfile, grants, .. } => {
@@ -190,7 +255,9 @@ impl Registry {
                     .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} has been removed")))?;
                 self.set_public(&source, true).await.map(|()| Undo::Unshare { source_id: source.id })
             }
-            Action::Call { .. } => Ok(Undo::Nothing),
+            Action::Call { .. } | Action::Write { .. } | Action::Repost { .. } => Ok(Undo::Nothing),
+            Action::Release(release) => Box::pin(self.go_live(requester, id, release, progress)).await,
+            Action::Retire { source_id, .. } => self.retire_written(source_id).await,
             Action::Pay { key, price, .. } => {
                 let earlier = self.store.accepted_price(requester, key).await?;
                 self.store.accept_price(requester, key, *price).await?;
@@ -216,7 +283,7 @@ impl Registry {
     }
 
     /// What was approved is for this version alone.
-    async fn grant_exactly(
+    pub(crate) async fn grant_exactly(
         &self,
         holder: GrantHolder,
         source_id: &str,
@@ -241,7 +308,7 @@ impl Registry {
         })
     }
 
-    pub(super) async fn take_back(&self, undo: Undo) -> Result<()> {
+    pub(crate) async fn take_back(&self, undo: Undo) -> Result<()> {
         match undo {
             Undo::Remove { source_id } => match self.store.source(&source_id).await? {
                 Some(source) => self.remove_source(&source).await,
@@ -259,6 +326,8 @@ impl Registry {
                 let most = earlier.min(self.store.accepted_price(&user, &key).await?);
                 self.store.accept_price(&user, &key, most).await
             }
+            Undo::Release { version_id, grants } => self.take_down(&version_id, *grants).await,
+            Undo::Revive { source_id, grants } => self.revive_written(&source_id, grants).await,
             Undo::Nothing => Ok(()),
             Undo::Unshare { source_id } => {
                 self.store.change_source(&source_id, |source| source.is_public = false).await

@@ -40,8 +40,10 @@ impl Registry {
         let (place, input_hash) =
             ((&source.source.id, &source.version.hash, &source.access.collection), ContentHash::of_value(value));
         let request = format!("call {place:?} {tool} {input_hash} {variables}");
-        let approved =
-            self.store.approval_of(&caller.user, ContentHash::of(&request).as_str(), State::Approved.as_str()).await?;
+        let approved = self
+            .store
+            .approval_of(&caller.user, ContentHash::of(&request).as_str(), Some(State::Approved.as_str()))
+            .await?;
         if let Some(approved) =
             approved.filter(|row| row.decided_at.is_some_and(|time| Utc::now() - time < APPROVAL_LIFE))
         {

@@ -4,6 +4,7 @@ mod action;
 mod held;
 
 pub use action::Action;
+pub(crate) use action::Undo;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -131,7 +132,12 @@ impl Registry {
         let file = async {
             let pending = self
                 .store
-                .approvals(&caller.user, false, Some(State::Pending.as_str()), Window::first(MAX_PENDING))
+                .approvals(
+                    std::slice::from_ref(&caller.user),
+                    false,
+                    Some(State::Pending.as_str()),
+                    Window::first(MAX_PENDING),
+                )
                 .await?;
             if let Some(waiting) = pending.iter().find(|waiting| waiting.request == request) {
                 return self.describe_approval(waiting.clone()).await;
@@ -171,10 +177,37 @@ impl Registry {
         )
     }
 
-    /// The caller's, or everyone's for an admin. Newest first.
+    /// The last that was made of this request, in whatever state.
+    pub async fn approval_for(&self, owner: &str, request: &str) -> Result<Option<Approval>> {
+        match self.store.approval_of(owner, ContentHash::of(request).as_str(), None).await? {
+            Some(row) => self.describe_approval(row).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Files a request for a user or a team, unless it ever has been, and returns its approval's id.
+    pub async fn ask_for(&self, owner: &str, request: &str, action: Action) -> Result<String> {
+        if let Some(earlier) = self.approval_for(owner, request).await? {
+            return Ok(earlier.id);
+        }
+        let error = self.propose(&Caller::with_scopes(owner, []), request.into(), async { Ok(action) }).await;
+        error.approval.clone().map(String::from).ok_or(error)
+    }
+
+    /// A user whom the settings name as an approver, answering from another service.
+    pub async fn acting_as(&self, name: &str) -> Result<Caller> {
+        let user = self.person(name).await?;
+        Ok(Caller { has_admin_role: user.is_admin, ..Caller::with_scopes(&user.id, [Scope::Approve, Scope::Admin]) })
+    }
+
+    /// The caller's and those of the teams that they lead, or everyone's for an admin. Newest first.
     pub async fn approvals(&self, caller: &Caller, state: Option<State>, window: Window) -> Result<Vec<Approval>> {
         let (is_admin, mut approvals) = (caller.has(Scope::Admin), Vec::new());
-        for row in self.store.approvals(&caller.user, is_admin, state.map(State::as_str), window).await? {
+        for row in self
+            .store
+            .approvals(&self.viewer(caller).await?.managed, is_admin, state.map(State::as_str), window)
+            .await?
+        {
             approvals.push(self.describe_approval(row).await?);
         }
         Ok(approvals)
@@ -182,7 +215,11 @@ impl Registry {
 
     pub async fn has_pending_approvals(&self, caller: &Caller) -> Result<bool> {
         let (is_admin, pending) = (caller.has(Scope::Admin), Some(State::Pending.as_str()));
-        Ok(!self.store.approvals(&caller.user, is_admin, pending, Window::first(1)).await?.is_empty())
+        Ok(!self
+            .store
+            .approvals(&self.viewer(caller).await?.managed, is_admin, pending, Window::first(1))
+            .await?
+            .is_empty())
     }
 
     pub async fn approval(&self, caller: &Caller, id: &str) -> Result<Approval> {
@@ -222,12 +259,12 @@ impl Registry {
                 if matches!(action, Action::Pay { .. }) && row.owner_id != caller.user {
                     return Err(ErrorKind::Denied.error("only the user who would pay may accept a price"));
                 }
-                let has_consent =
-                    row.owner_id == caller.user || matches!(action, Action::Grant { has_consent: true, .. });
+                let has_consent = self.viewer(caller).await?.managed.contains(&row.owner_id)
+                    || matches!(action, Action::Grant { has_consent: true, .. });
                 if !has_consent && action.grants().iter().any(|grant| !grant.secrets.is_empty()) {
                     return Err(ErrorKind::Denied.error("only a secret's owner may approve its use"));
                 }
-                undo = serde_json::to_string(&self.apply(&row.owner_id, &action, progress).await?)
+                undo = serde_json::to_string(&self.apply(&row.owner_id, id, &action, progress).await?)
                     .cannot("log the change")?;
             }
             State::RolledBack => self.take_back(serde_json::from_str(&undo).cannot("read the request")?).await?,
@@ -243,7 +280,12 @@ impl Registry {
     }
 
     async fn visible_approval(&self, caller: &Caller, id: &str) -> Result<StoredApproval> {
-        let row = self.store.approval(id).await?.filter(|row| row.owner_id == caller.user || caller.has(Scope::Admin));
+        let viewer = self.viewer(caller).await?;
+        let row = self
+            .store
+            .approval(id)
+            .await?
+            .filter(|row| viewer.managed.contains(&row.owner_id) || caller.has(Scope::Admin));
         row.ok_or_else(|| ErrorKind::NotFound.error("there is no request of that id").hint("toolyard approve"))
     }
 

@@ -126,6 +126,13 @@ impl Registry {
             }
             (None, wanted) => Box::pin(self.resolve(caller, wanted, None, progress)).await?,
         };
+        if let (Some(split), None, SourceRef::Named { name, version: None }) =
+            (&source.split, &source.collection, &id.source)
+            && let version @ Some(_) = split.pick()
+        {
+            source = Box::pin(self.look_up(caller, &SourceRef::Named { name: name.clone(), version }, None, progress))
+                .await?;
+        }
         if source.server.is_some() && source.is_whole() && source.tool(&id.tool).is_err() {
             Box::pin(self.look_for_new_tool(caller, &id, &source, progress)).await?;
             source = Box::pin(self.look_up(caller, &id.source, collection.as_deref(), progress)).await?;
@@ -181,6 +188,11 @@ impl Registry {
         }
         let (run_id, duration) = record.end(&outcome);
         self.learn_from_call(&source, tool, &outcome).await;
+        if crate::written::is_written(&source.source)
+            && let Err(error) = Box::pin(self.tally_written(&source, &outcome, duration)).await
+        {
+            tracing::warn!("{error}");
+        }
         let files = self.keep_files(caller, &run_id, &outcome).await;
         Ok(Reply {
             result: outcome.result,

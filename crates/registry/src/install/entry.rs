@@ -22,7 +22,7 @@ const FIRST_PROBE_TIME: Duration = Duration::from_secs(3);
 
 impl Registry {
     /// A package that cannot be loaded is an error. If it was added, it is also kept, as broken.
-    pub(super) async fn enter(
+    pub(crate) async fn enter(
         &self,
         identity: &SourceIdentity,
         installed: Installed,
@@ -57,11 +57,8 @@ impl Registry {
 
     pub(super) async fn new_version(&self, installed: &Installed, probe_time: Duration) -> NewVersion {
         let (mut tools, mut warnings) = (Vec::new(), Vec::new());
-        let runner = self.npm.source(
-            installed.name.clone(),
-            installed.version.clone(),
-            Box::new(InHand(installed.recipe.clone())),
-        );
+        let runner =
+            self.npm.source(installed.name.clone(), installed.version.clone(), Box::new(installed.recipe.clone()));
         let prober = Prober::new(runner, probe_time);
         for (tool, declared) in installed.tools() {
             let verdict = match (&installed.build, schema_fault(&tool)) {
@@ -114,15 +111,6 @@ pub(super) fn files_of(Recipe { manifest, lockfile, archive }: Recipe) -> BTreeM
 /// Only matters where the schema is what validates the input.
 fn schema_fault(tool: &Tool) -> Option<String> {
     (!tool.validates_input).then(|| InputSchema::compile(&tool.input_schema).err()).flatten().map(|error| error.message)
-}
-
-struct InHand(Recipe);
-
-#[async_trait]
-impl RecipeStore for InHand {
-    async fn recipe(&self) -> Result<Recipe> {
-        Ok(self.0.clone())
-    }
 }
 
 pub(crate) struct StoredRecipe {

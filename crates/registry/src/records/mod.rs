@@ -74,6 +74,12 @@ impl From<Run> for RunRecord {
 }
 
 impl Registry {
+    /// Their inputs and outputs go. The counts of use stay.
+    pub async fn forget_runs(&self, user: &str) -> Result<()> {
+        self.recorder.flush().await?;
+        self.store.remove_runs_of(user).await
+    }
+
     /// Newest first. `about` is a run's id, a tool's id or a source.
     pub async fn runs(&self, caller: &Caller, about: Option<&str>, window: Window) -> Result<Vec<RunRecord>> {
         let (mut source, mut tool) = (None, None);

@@ -7,12 +7,13 @@ use toolyard_egress::Scrubber;
 use toolyard_executor::{RemoteExecutor, RemotePackage};
 use toolyard_openapi::OpenApiSource;
 use toolyard_program::CommandSource;
-use toolyard_store::{Executor, GrantHolder, StoredCollection, StoredSource, StoredTool, StoredVersion};
+use toolyard_store::{Executor, GrantHolder, Permission, StoredCollection, StoredSource, StoredTool, StoredVersion};
 use toolyard_types::{Access, ErrorKind, Launch, Result, Secret, Source};
 
 use super::resolved::{Loan, Resolved, ResolvedTool};
 use crate::install::StoredRecipe;
 use crate::secrets::{looks_secret, name_within};
+use crate::written::is_written;
 use crate::{Caller, Registry};
 
 const MIN_SCRUBBED_BYTES_IF_GRANTED: usize = 4;
@@ -48,6 +49,25 @@ impl Registry {
         }
         if holder.collection.is_empty() {
             stored = self.store.grants(&holder, &source.id).await?;
+        }
+        let mut split = None;
+        if is_written(&source) {
+            split = Box::pin(self.split_of(&source)).await?;
+            // What was approved for a team's tool is lent to its members.
+            if stored.is_none()
+                && holder.collection.is_empty()
+                && self.viewer(caller).await?.owners.contains(&source.identity.owner)
+            {
+                let team = GrantHolder::user(&source.identity.owner);
+                stored = self.store.grants(&team, &source.id).await?;
+                holder = if stored.is_some() { team } else { holder };
+            }
+            let shares_calls = split.as_ref().is_some_and(|split| split.earlier.id == version.id);
+            if let Some(row) =
+                stored.as_mut().filter(|row| shares_calls && row.version_hash == source.accepted.as_str())
+            {
+                row.version_hash = version.hash.to_string();
+            }
         }
         if let Some((row, collection)) = stored.as_mut().zip(collection.as_ref())
             && row.other_pins.get(&collection.id).is_some_and(|pinned| pinned == version.hash.as_str())
@@ -97,7 +117,8 @@ impl Registry {
         let collection_owner = collection.as_ref().map_or("", |collection| &collection.owner_id);
         let rules = self.rules_of(&[&caller.user, &source.identity.owner, collection_owner]).await?;
         let resolve = |stored: StoredTool| {
-            let permission = rules.permission(&source.identity.name, &stored.tool.name);
+            let usual = if stored.tool.asks_first { Permission::Ask } else { Permission::Allow };
+            let permission = rules.ruling(&source.identity.name, &stored.tool.name).unwrap_or(usual);
             ResolvedTool::new(stored, permission)
         };
         let (tools, access) = (tools.into_iter().map(resolve).collect(), Arc::new(access));
@@ -117,6 +138,7 @@ impl Registry {
             server: None,
             held: Default::default(),
             rules,
+            split,
         };
         match resolved.version.launch.clone() {
             None => {}

@@ -36,6 +36,7 @@ pub(crate) struct Resolved {
     /// The server's changed tools that have been proposed, and what a caller of one is told.
     pub held: Mutex<Option<(Arc<ToolList>, Error)>>,
     pub rules: Rules,
+    pub split: Option<crate::written::Split>,
 }
 
 /// The grants are a team's.

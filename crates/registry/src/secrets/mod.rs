@@ -126,6 +126,17 @@ impl Registry {
         self.keeper().open_all(&caller.user).await?.remove(&format!("kept@{name}")).transpose()
     }
 
+    /// A key that the settings name, for Toolyard's own use: from the environment, or else the home's owner's.
+    pub async fn secret_of_home(&self, name: &str) -> Result<Secret> {
+        if let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
+            return Ok(Secret::new(value.trim()));
+        }
+        let unset = || {
+            Err(ErrorKind::NeedsConfig.error(format!("{name} is not set")).hint(format!("toolyard secret set {name}")))
+        };
+        self.keeper().open_all(toolyard_store::OWNER_ID).await?.remove(name).unwrap_or_else(unset)
+    }
+
     /// How many secrets the caller has, if all of them open.
     pub async fn check_secrets(&self, caller: &Caller) -> Result<usize> {
         self.keeper().open_all(&caller.user).await?.into_values().try_fold(0, |count, secret| secret.map(|_| count + 1))

@@ -1,19 +1,22 @@
 //! The list of apps, and the way to each one's own pages.
 
 use askama::Template;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use toolyard_app::{AppStatus, Html, Page, Visit, ui};
 use toolyard_types::{ErrorKind, Scope};
 
 use super::Plain;
 use super::frame::Screen;
-use crate::gate::Access::With;
+use crate::answer::Answer;
+use crate::gate::Access::{Reader, With};
 use crate::request::Cx;
 use crate::table::{Handled, Table};
 
 pub(super) fn add_to(table: &mut Table) {
     table.add("GET /dashboard/apps", With(Scope::Search), "Apps", list);
-    table.add("GET /apps/{app}", With(Scope::Usage), "An app", page);
-    table.add("GET /apps/{app}/{*path}", With(Scope::Usage), "A page of an app", page);
+    table.add("GET /apps/{app}", Reader, "An app", page);
+    table.add("GET /apps/{app}/{*path}", Reader, "A page of an app", page);
 }
 
 async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
@@ -26,7 +29,7 @@ async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
     cx.screen("Apps", Apps { cx: &cx, apps: cx.server.platform.apps().await? }).await
 }
 
-async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
+async fn page(cx: Cx, _: Plain) -> Handled<Response> {
     #[derive(Template)]
     #[template(ext = "html", source = "{{ self.0 }}{{ self.1 }}")]
     struct Paged(Html, Html);
@@ -40,6 +43,8 @@ async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
         return Err(ErrorKind::Denied.error("a key that is limited to a collection or source opens no app").into());
     }
     let visit = Visit { caller: &cx.caller, path: cx.param("path"), window: cx.window };
-    let Page { title, body, has_more } = app.page(platform, visit).await?;
-    cx.screen(&title, Paged(body, cx.pager_if(has_more))).await
+    Ok(match app.page(platform, visit).await? {
+        Page::Shown { title, body, has_more } => cx.screen(&title, Paged(body, cx.pager_if(has_more))).await?.respond(),
+        Page::File { media_type, content } => ([(header::CONTENT_TYPE, media_type)], content).into_response(),
+    })
 }

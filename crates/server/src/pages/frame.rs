@@ -22,6 +22,7 @@ const DASHBOARD: &[(&str, &str)] = &[
     ("/dashboard/agents", "Agents"),
     ("/dashboard/conversations", "Conversations"),
     ("/dashboard/scenarios", "Scenarios"),
+    ("/dashboard/proposals", "Proposals"),
     ("/dashboard/apps", "Apps"),
     ("/dashboard/secrets", "Secrets"),
     ("/dashboard/grants", "Grants"),

@@ -13,6 +13,7 @@ mod frame;
 mod home;
 mod market;
 mod playground;
+mod proposals;
 mod reference;
 mod scenarios;
 mod tool;
@@ -35,6 +36,7 @@ pub(crate) fn table() -> Table {
         collections::add_to,
         agents::add_to,
         scenarios::add_to,
+        proposals::add_to,
         credentials::add_to,
         activity::add_to,
         market::add_to,

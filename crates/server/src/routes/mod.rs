@@ -15,6 +15,7 @@ mod grants;
 mod keys;
 mod market;
 mod model_tools;
+mod proposals;
 mod rules;
 mod runs;
 mod scenarios;
@@ -51,6 +52,7 @@ pub(crate) fn table() -> Table {
         ("Runs", &[runs::add_to]),
         ("Agents", &[agents::add_to, schedules::add_to, decisions::add_to]),
         ("Conversations", &[chat::add_to, conversations::add_to]),
+        ("Tool writing", &[proposals::add_to]),
         ("Scenarios", &[scenarios::add_to]),
         ("Marketplace", &[market::add_to, credit::add_to]),
         ("Accounts", &[keys::add_to, auth::add_to, teams::add_to, users::add_to]),

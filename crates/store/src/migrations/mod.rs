@@ -6,6 +6,7 @@ mod m003_activity;
 mod m004_gateway;
 mod m005_agents;
 mod m006_market;
+mod m007_writing;
 
 use sea_orm_migration::prelude::*;
 
@@ -20,6 +21,7 @@ impl MigratorTrait for Migrator {
             Box::new(m004_gateway::Migration),
             Box::new(m005_agents::Migration),
             Box::new(m006_market::Migration),
+            Box::new(m007_writing::Migration),
         ]
     }
 }

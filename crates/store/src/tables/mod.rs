@@ -28,9 +28,11 @@ macro_rules! table {
 
 mod agents;
 mod market;
+mod writing;
 
 pub(crate) use agents::*;
 pub(crate) use market::*;
+pub(crate) use writing::*;
 
 table! {
     /// One row, which counts changes.

@@ -70,6 +70,7 @@ pub fn beside_blocks(rig: &Rig) {
                 blocks,
             ));
             fs::remove_dir_all(folder.path().join(".blocks")).unwrap();
+            let _ = fs::remove_dir_all(yard.home.path().join("check"));
             samples[1].push(run(yard.command().arg("check"), folder.path(), blocks));
             samples[2].push(run(yard.command().arg("check"), folder.path(), blocks));
         }

@@ -31,7 +31,7 @@ pub struct Fixture {
 }
 
 pub struct Yard {
-    home: TempDir,
+    pub home: TempDir,
     pub cache: PathBuf,
 }
 

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 use toolyard_registry::approvals::{Approval, State};
 use toolyard_server::{Api, no_query};
-use toolyard_types::Result;
+use toolyard_types::{ErrorKind, Result};
 
 use super::ALL;
 use crate::cli::Format;
@@ -66,6 +66,12 @@ pub async fn approve(session: &Session, Approve { id, reject, roll_back, all, fo
             true => super::secrets::set(session, name, None).await?,
             false => output::remark(&format!("note: {name} is not set yet; run: toolyard secret set {name}")),
         }
+    }
+    // A server takes the next step by itself, and a home may have none.
+    if let Some(proposal) = approval.action.proposal().filter(|_| session.registry.is_some()) {
+        super::proposals::build(session, proposal)
+            .await
+            .or_else(|error| if error.kind == ErrorKind::Conflict { Ok(()) } else { Err(error) })?;
     }
     if format.json { output::json(&approval) } else { Ok(()) }
 }

@@ -14,6 +14,7 @@ mod index;
 pub mod keys;
 pub mod login;
 pub mod logs;
+pub mod proposals;
 pub mod rules;
 mod run;
 pub mod scenario;
@@ -73,6 +74,7 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Approve(options) => approve::approve(open().await?, options).await,
         Command::Collection(command) => collections::dispatch(open().await?, command).await,
         Command::Agent(command) => agent::dispatch(open().await?, command).await,
+        Command::Proposal(command) => proposals::dispatch(open().await?, command).await,
         Command::Scenario(command) => scenario::dispatch(open().await?, command).await,
         Command::App(command) => apps::dispatch(open().await?, command).await,
         Command::Serve { listen } => serve::serve(listen).await,

@@ -67,6 +67,8 @@ fn a_newcomer_starts_a_project_and_is_told_where_each_fault_is() {
         "validators:\n  - name: domain\n    config:\n      rules:\n        - id: a",
         "blocks:\n  a: {description: d, exclude: ['[a']}",
         "sources: [{type: file, path: blocks.yml}]",
+        "validators: [{name: domain, rules: []}]",
+        "validators: []",
         "validators: [schema, shap]\nPhilosophy: [x]\nblocks:\n  a:\n    description: d\n    inputs: [{name: '', type: t}]",
     ] {
         yard.write("blocks.yml", rules);
@@ -111,7 +113,13 @@ fn a_verdict_is_kept_until_something_that_it_rests_on_changes() {
 fn validate_finds_its_project_and_watch_follows_edits() {
     let yard = TestYard::new().with_blocks("validators: [shape]");
     yard.write("loose/a.js", "exports.a = 1");
-    for (folder, names) in [(".", json!(["a", "b"])), ("blocks/b", json!(["b"])), ("loose", json!(["loose"]))] {
+    yard.write("blocks/stray.js", "exports.a = 1");
+    for (folder, names) in [
+        (".", json!(["a", "b"])),
+        ("blocks/b", json!(["b"])),
+        ("loose", json!(["loose"])),
+        ("blocks", json!(["a", "b", "blocks"])),
+    ] {
         let output = yard
             .command(&["check", "validate", "--json", yard.path(folder).to_str().unwrap()])
             .current_dir("/")
@@ -161,6 +169,10 @@ fn rules_are_shared_through_files_and_both_kinds_of_store() {
             yard.shell(&format!("check store push {url} --config team.yml")).ok();
         }
         assert_eq!(yard.shell(&format!("check store pull {url} --json")).json(), team);
+        yard.write("more.yml", "domain_rules: [{id: z, description: Z}]");
+        yard.shell(&format!("check store push {url} --config more.yml")).ok();
+        let validators = yard.shell(&format!("check store pull {url} --json")).json()["validators"].take();
+        assert_eq!(crate::server::column(&validators[1]["config"]["rules"], "id"), ["a", "z"]);
         let record = yard.check("--all");
         assert_eq!(record["summary"]["totalBlocks"], 2);
         let unknown: Vec<_> = issues(&record).into_iter().filter(|issue| issue["code"] == "UNKNOWN_ENTITY").collect();

@@ -47,6 +47,9 @@ fn a_custom_validator_runs_unchanged_in_the_sandbox() {
         yard.write("dist/validators/output/limit.js", "export const limit = 99;");
         assert_eq!(found(&yard.check("--all")), [""; 0]);
 
+        yard.write("blocks/a/.env.test", "");
+        assert_eq!(yard.check("--all")["summary"]["cached"]["validatorsRun"], 1);
+
         yard.write("blocks/a/index.ts", "exit");
         yard.write("blocks/b/index.ts", "throw");
         let record = yard.check("--all -c 1");
@@ -113,4 +116,31 @@ fn a_tool_is_a_validator_and_keeps_its_grants_from_the_rules() {
         issues(&record)[0]["message"],
         "its answer has neither `valid` nor `issues`\n{\"count\":[\"blocks/a/one.ts\",\"blocks/a/two.ts\"]}"
     );
+}
+
+#[test]
+fn in_a_monorepo_a_command_finds_its_program_and_notices_any_change() {
+    let yard = TestYard::new();
+    yard.write(".git/config", "token");
+    yard.write("shared/limit", "fine");
+    let lint = "#!/bin/sh\ncat .env.local; grep -q fine ../shared/limit || { printf '%s/(a)/x.ts\\n  1:2  warning  w\\n  3:4  error  e\\n' $PWD; exit 1; }";
+    let program = yard.write("node_modules/.bin/lint", lint);
+    std::fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let key = "sk-proj-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKL";
+    for (path, text) in [("(a)/x.ts", "a"), ("b/x.ts", "b"), (".env.local", &format!("KEY={key}\n"))] {
+        yard.write(&format!("shop/{path}"), text);
+    }
+    let blocks = "{a: {description: d, path: (a)}, b: {description: d, path: b}, c: {description: d, path: ../.git}}";
+    yard.write(
+        "shop/blocks.yml",
+        format!("validators: [{{name: lint, command: lint, once: true}}]\ncache: {{path: .cache}}\nblocks: {blocks}"),
+    );
+    let check =
+        || serde_json::from_str::<Value>(&yard.shell("check validate shop --output shop/b/run.json").stdout).unwrap();
+    assert_eq!(found(&check()), ["error INVALID_PATH blocks.yml:3:92"]);
+    assert_eq!(check()["summary"]["cached"]["validatorsRun"], 0);
+    yard.write("shared/limit", "over");
+    let record = check();
+    assert_eq!(found(&record)[..2], ["error VALIDATOR_FAILED (a)/x.ts:3:4", "error VALIDATOR_FAILED"]);
+    assert!(!record.to_string().contains(key));
 }

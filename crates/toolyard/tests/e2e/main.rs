@@ -4,6 +4,8 @@ mod accounts;
 mod agents;
 mod approvals;
 mod authoring;
+#[cfg(feature = "bot")]
+mod bot_tools;
 mod browser;
 mod catalogue;
 #[cfg(feature = "check")]

@@ -79,6 +79,9 @@ pub struct Change {
     router: Option<String>,
     #[arg(long, value_name = "T")]
     temperature: Option<f64>,
+    /// Let it propose tools, and write them once a person approves
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    write_tools: Option<bool>,
     /// Let every user run it, with their own key and grants
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     public: Option<bool>,
@@ -98,7 +101,7 @@ impl Change {
     fn fields(&self, earlier: Permissions) -> Value {
         let (parts, permissions) = (&self.parts, Permissions { rules: self.parts.rules(earlier.rules), ..earlier });
         let mut fields = json!({
-            "description": self.description, "routerModel": self.router, "temperature": self.temperature, "isPublic": self.public,
+            "description": self.description, "routerModel": self.router, "temperature": self.temperature, "isPublic": self.public, "writesTools": self.write_tools,
             "toolIds": parts.tools, "collectionIds": parts.collections, "search": parts.search, "memory": parts.memory,
             "model": parts.model, "systemPrompt": parts.prompt, "maxSteps": parts.max_steps, "maxCost": parts.max_cost,
             "toolPermissions": parts.has_rules().then_some(permissions),

@@ -91,6 +91,9 @@ pub async fn memories(session: &Session, Memories { agent, forget, format }: Mem
 
 #[derive(Args)]
 pub struct Decisions {
+    /// Those of a team that you lead or, for an admin, of a user such as discord.123
+    #[arg(long, value_name = "NAME")]
+    of: Option<String>,
     /// Only this agent's
     agent: Option<String>,
     #[arg(long, value_name = "ID")]
@@ -110,9 +113,9 @@ pub struct Decisions {
 
 pub async fn decisions(
     session: &Session,
-    Decisions { agent, conversation, rated, limit, jsonl, format }: Decisions,
+    Decisions { of, agent, conversation, rated, limit, jsonl, format }: Decisions,
 ) -> Result<()> {
-    let mut query = DecisionQuery { agent, conversation, rated, ..DecisionQuery::default() };
+    let mut query = DecisionQuery { of, agent, conversation, rated, ..DecisionQuery::default() };
     if !jsonl {
         return output::list(
             &session.list::<Decision>("/api/decisions", query, limit).await?,

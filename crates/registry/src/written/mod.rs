@@ -1,0 +1,190 @@
+//! Packages that agents write. None is in the catalogue, or can be called, until a person has approved its very code.
+
+mod faring;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(crate) use faring::Split;
+pub use faring::{FAILING, Faring};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolyard_npm::{Installed, LocalPackage, Request};
+use toolyard_store::{Acceptance, GrantHolder, StoredRelease, StoredSource, StoredVersion};
+use toolyard_types::{Access, Call, ContentHash, ErrorKind, Grants, Progress, Result, Silent, text};
+
+use crate::Registry;
+use crate::approvals::Undo;
+use crate::grants::GrantChange;
+use crate::install::identity;
+
+pub(crate) const ORIGIN: &str = "written";
+const TEST_LINES_SHOWN: usize = 60;
+
+/// A version that waits to go live.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Release {
+    pub proposal: String,
+    pub name: String,
+    pub version: String,
+    /// Of these files, and of all their dependencies.
+    pub hash: ContentHash,
+    pub files: BTreeMap<String, String>,
+    /// From the version before, or from nothing.
+    pub patch: String,
+    pub lockfile: String,
+    pub grants: Vec<GrantChange>,
+    /// What the source holds already, and keeps.
+    pub held: Grants,
+    /// What it has passed.
+    pub checks: Vec<String>,
+}
+
+/// What came of trying a package in the sandbox, with no network and no key.
+pub struct Trial {
+    pub hash: ContentHash,
+    pub lockfile: String,
+    pub tests_passed: usize,
+    /// For each input, the tool's output.
+    pub outputs: Vec<Result<Value>>,
+}
+
+pub(crate) fn is_written(source: &StoredSource) -> bool {
+    source.identity.origin == ORIGIN
+}
+
+impl Registry {
+    /// The owner's written source of that name. An error means that the name is another source's.
+    pub async fn written_source(&self, owner: &str, name: &str) -> Result<Option<StoredSource>> {
+        let namesakes = self.store.namesakes(owner, name).await?;
+        if namesakes.iter().any(|source| source.holds_name && !is_written(source)) {
+            return Err(ErrorKind::Conflict.error(format!("a source that no agent wrote is called {name}")));
+        }
+        Ok(namesakes.into_iter().find(is_written))
+    }
+
+    /// Installs it, runs the file `tests`, and calls `tool` with each input. An error is for its author to mend.
+    pub async fn try_written(
+        &self,
+        files: &BTreeMap<String, String>,
+        tests: &str,
+        tool: &str,
+        inputs: &[&Value],
+    ) -> Result<Trial> {
+        let package = LocalPackage::of_files(files)?;
+        let installed = self.npm.install(Request::Local { package: &package, earlier_lockfile: None }, &Silent).await?;
+        let Installed { name, version, recipe, .. } = &installed;
+        installed.build.as_ref().map_err(Clone::clone)?;
+        let runner = self.npm.source(name.clone(), version.clone(), Box::new(recipe.clone()));
+        let access = Arc::new(Access { grants: Grants { is_offline: true, ..Grants::default() }, ..Access::default() });
+        let examples = async {
+            let mut outputs = Vec::new();
+            for input in inputs {
+                let input = &Value::clone(input).into();
+                let call = Call { tool, input, caller: ORIGIN, access: &access, progress: &Silent, listener: &Silent };
+                outputs.push(runner.call(call).await.result.and_then(|output| output.to_value()));
+            }
+            runner.release(ORIGIN);
+            outputs
+        };
+        let (tested, outputs) = tokio::join!(self.npm.run_tests(name, version, tests), examples);
+        let (has_passed, printed) = tested?;
+        let tests_passed =
+            printed.lines().rev().find_map(|line| line.strip_prefix("# pass ")?.parse().ok()).unwrap_or(0);
+        if !has_passed || tests_passed == 0 {
+            self.npm.discard(version);
+            let cause = if has_passed { "no test ran" } else { "its tests failed" };
+            let telling = printed.lines().filter(|line| !line.contains("node:internal")).collect::<Vec<_>>().join("\n");
+            return Err(ErrorKind::Package.error(cause).detail(text::tail(&telling, TEST_LINES_SHOWN)));
+        }
+        Ok(Trial {
+            hash: version.clone(),
+            lockfile: String::from_utf8_lossy(&recipe.lockfile).into(),
+            tests_passed,
+            outputs,
+        })
+    }
+
+    pub(crate) async fn go_live(
+        &self,
+        owner: &str,
+        approval_id: &str,
+        release: &Release,
+        progress: &dyn Progress,
+    ) -> Result<Undo> {
+        self.written_source(owner, &release.name).await?;
+        let installed =
+            self.npm.install_again(&LocalPackage::of_files(&release.files)?, &release.lockfile, progress).await?;
+        if installed.version != release.hash {
+            return Err(ErrorKind::Conflict.error(format!("the code of {} is not what was proposed", release.name)));
+        }
+        let (source, version) =
+            self.enter(&identity(owner, ORIGIN, &release.name), installed, None, Acceptance::Added).await?;
+        let grants = self.grant_exactly(GrantHolder::user(owner), &source.id, &version.hash, &release.grants).await?;
+        let adds_grants = matches!(&grants, Undo::Restore { change, .. } if change.0 != change.1);
+        let (calls, failures, micros, recent, last_error, trouble) = Default::default();
+        self.store
+            .put_release(StoredRelease {
+                version_id: version.id.clone(),
+                owner_id: owner.into(),
+                source_id: source.id.clone(),
+                label: version.label,
+                approval_id: approval_id.into(),
+                share: if adds_grants { 100 } else { self.settings.writing.first_share.min(100).into() },
+                adds_grants,
+                calls,
+                failures,
+                micros,
+                recent,
+                last_error,
+                trouble,
+                used_at: chrono::Utc::now(),
+            })
+            .await?;
+        self.index_if_possible(&source.id, progress).await?;
+        Ok(Undo::Release { version_id: version.id, grants: Box::new(grants) })
+    }
+
+    /// The newest version that stays takes its calls and its pins. With none, the source goes.
+    pub(crate) async fn take_down(&self, version_id: &str, grants: Undo) -> Result<()> {
+        let Some(version) = self.store.version(version_id).await? else { return Ok(()) };
+        let Some(source) = self.store.source(&version.source_id).await? else { return Ok(()) };
+        let Some(heir) = self.heir_of(&source, &version).await? else { return self.remove_source(&source).await };
+        if source.accepted == version.hash {
+            Box::pin(self.take_back(grants)).await?;
+            self.store.accept_version(&source.identity, &heir.hash, Acceptance::Added).await?;
+        }
+        for pin in self.store.pins_of(&source.id).await?.iter().filter(|pin| pin.version_hash == version.hash.as_str())
+        {
+            self.store.move_pin(&pin.collection_id, &source.id, &heir.hash).await?;
+        }
+        self.store.mark_version(&version, None, true).await
+    }
+
+    async fn heir_of(&self, source: &StoredSource, version: &StoredVersion) -> Result<Option<StoredVersion>> {
+        Ok(self.store.versions(source).await?.into_iter().rfind(|other| other.id != version.id && !other.is_withdrawn))
+    }
+
+    /// Its versions stay, so that this can be taken back.
+    pub(crate) async fn retire_written(&self, source_id: &str) -> Result<Undo> {
+        let Some(source) = self.store.source(source_id).await?.filter(is_written) else { return Ok(Undo::Nothing) };
+        let held = self.store.grants(&GrantHolder::user(&source.identity.owner), source_id).await?;
+        self.store.retire_source(&source).await?;
+        Ok(Undo::Revive { source_id: source.id, grants: held.map(|row| row.grants.0).unwrap_or_default() })
+    }
+
+    pub(crate) async fn revive_written(&self, source_id: &str, grants: Grants) -> Result<()> {
+        let Some(source) = self.store.source(source_id).await?.filter(|source| !source.holds_name) else {
+            return Ok(());
+        };
+        self.written_source(&source.identity.owner, &source.identity.name).await?;
+        self.store.accept_version(&source.identity, &source.accepted, Acceptance::Added).await?;
+        let restore = |row: &mut toolyard_store::StoredGrants| {
+            (row.version_hash, row.grants.0) = (source.accepted.to_string(), grants);
+            Ok(())
+        };
+        self.store.change_grants(&GrantHolder::user(&source.identity.owner), source_id, restore).await.map(drop)
+    }
+}
