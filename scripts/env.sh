@@ -64,6 +64,14 @@ caddy_program() {
   command -v caddy || echo "$programs/caddy/bin/caddy"
 }
 
+# Prints the path of Gitea: the system's, or conda-forge's.
+gitea_program() {
+  if ! has gitea && [ ! -x "$programs/gitea/bin/gitea" ]; then
+    if has brew; then brew install gitea >&2; else conda_install gitea gitea; fi || return
+  fi
+  command -v gitea || echo "$programs/gitea/bin/gitea"
+}
+
 # Prints the path of Chromium or Chrome: the system's, or Debian's.
 chromium_program() {
   local name mac='/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'

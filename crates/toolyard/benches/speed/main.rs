@@ -3,6 +3,7 @@
 mod adding;
 mod agents;
 mod bare_bridge;
+mod bot;
 mod check;
 mod egress;
 mod first_call;
@@ -74,6 +75,9 @@ fn main() {
     }
     if wants("check") {
         check::beside_blocks(&rig);
+    }
+    if wants("bot") {
+        bot::all(&rig);
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -4,6 +4,16 @@ mod accounts;
 mod agents;
 mod approvals;
 mod authoring;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod bot;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod bot_writing;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod discord_fake;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod gitea;
+#[cfg(feature = "check")]
+mod writing;
 #[cfg(feature = "bot")]
 mod bot_tools;
 mod browser;
