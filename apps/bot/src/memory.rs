@@ -1,7 +1,7 @@
 //! What has been said in Discord, and each person's profile.
 
 use schemars::JsonSchema;
-use sea_orm::sea_query::{Expr, LikeExpr, OnConflict};
+use sea_orm::sea_query::{Expr, ExprTrait, LikeExpr, OnConflict};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     Select,
@@ -230,7 +230,14 @@ pub(crate) async fn count_messages(platform: &Platform, user: &str) -> Result<u6
 /// What they have spent stays, or erasing would lift their cap.
 pub(crate) async fn erase(platform: &Platform, user: &str) -> Result<()> {
     let database = platform.store().database();
-    Entity::delete_many().filter(Column::OwnerId.eq(user)).exec(database).await.cannot("erase the messages")?;
+    // The bot's side of their direct messages tells of them too.
+    let direct = Entity::find().filter(Column::OwnerId.eq(user)).filter(Column::Guild.is_null());
+    let direct = Column::Channel.in_subquery(direct.select_only().column(Column::Channel).into_query());
+    Entity::delete_many()
+        .filter(Column::OwnerId.eq(user).or(direct))
+        .exec(database)
+        .await
+        .cannot("erase the messages")?;
     profile::Entity::delete_by_id(user).exec(database).await.cannot("erase the profile")?;
     todo::Entity::delete_many()
         .filter(todo::Column::OwnerId.eq(user))

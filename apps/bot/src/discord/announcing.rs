@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
-use serde_json::Value;
+use chrono::{DateTime, TimeDelta, Utc};
+
 use toolyard_agent::{Proposal, Stage};
 use toolyard_registry::approvals::State;
 use toolyard_registry::{Caller, Post};
@@ -16,6 +16,8 @@ use super::{Bot, Outgoing, warn};
 
 const TICK: Duration = Duration::from_millis(250);
 const NEWS_FOR: TimeDelta = TimeDelta::days(1);
+/// Discord drops a repeat for a few minutes, so for this long a send with no known outcome is safe to make again.
+const NONCE_LASTS: TimeDelta = TimeDelta::seconds(90);
 const PROPOSALS: u32 = 100;
 const SHOWN_BYTES: usize = 1500;
 const PLAIN: u8 = 2;
@@ -51,7 +53,7 @@ impl Bot {
     async fn tell(
         &self,
         team: &Caller,
-        Proposal { tool_id, stage, approval_id, .. }: &Proposal,
+        Proposal { tool_id, stage, approval_id, updated_at, .. }: &Proposal,
         channel: i64,
         key: &str,
     ) -> Result<()> {
@@ -65,7 +67,8 @@ impl Bot {
             Stage::Failed => "could not be built",
             Stage::RolledBack => "has been rolled back",
         };
-        self.say_once(Outgoing { channel, key, text: &format!("`{tool_id}` {news}."), ..Outgoing::default() }).await
+        let text = &format!("`{tool_id}` {news}.");
+        self.say_once(Outgoing { channel, key, text, ..Outgoing::default() }, *updated_at).await
     }
 
     /// Only its buttons can answer it, and only when an approver presses one.
@@ -90,10 +93,11 @@ impl Bot {
         let file = (whole != shown).then(|| ("request.txt", whole.into_bytes()));
         let (key, text) =
             (&format!("approval {id}"), &format!("An approver must agree before I can:\n```\n{shown}\n```"));
-        self.say_once(Outgoing { channel, key, text, reply_to, buttons, file }).await
+        self.say_once(Outgoing { channel, key, text, reply_to, buttons, file }, approval.created_at).await
     }
 
-    async fn say_once(&self, message: Outgoing<'_>) -> Result<()> {
+    /// No try at it can be older than `since`.
+    async fn say_once(&self, message: Outgoing<'_>, since: DateTime<Utc>) -> Result<()> {
         let what = format!("“{}” in the Discord channel {}", message.text, message.channel);
         let post = Post {
             user: &self.team,
@@ -103,6 +107,9 @@ impl Bot {
             account: "discord",
             limits: &[],
         };
-        self.platform.post_once(post, async { Ok(None::<Value>) }, self.discord.say(message)).await.map(drop)
+        let find = async {
+            if Utc::now() - since < NONCE_LASTS { self.discord.say(message.clone()).await.map(Some) } else { Ok(None) }
+        };
+        self.platform.post_once(post, find, self.discord.say(message.clone())).await.map(drop)
     }
 }

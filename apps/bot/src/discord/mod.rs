@@ -4,6 +4,7 @@ mod announcing;
 mod answering;
 mod gateway;
 mod interactions;
+mod pacing;
 mod readable;
 mod rest;
 mod splitting;

@@ -1,4 +1,4 @@
-//! Discord's REST API. twilight keeps to its rate limits.
+//! Discord's REST API.
 
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use twilight_http::{Client, Response};
 use twilight_model::http::attachment::Attachment;
 use twilight_model::id::Id;
 
+use super::pacing::{paced, route_of};
 use crate::settings::Settings;
 
 const RETRIES: u32 = 3;
@@ -24,7 +25,7 @@ pub(crate) struct Discord {
     pub(super) token: Secret,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Outgoing<'a> {
     pub channel: i64,
     /// The same for the same message.
@@ -67,7 +68,7 @@ impl Discord {
             .fold(RequestBuilder::raw(method, path.into()), |request, body| request.json(body))
             .build()
             .cannot("write a request")?;
-        retried(|| self.http.request::<Value>(request.clone())).await
+        retried(&route_of(method.name(), path), || self.http.request::<Value>(request.clone())).await
     }
 
     /// It pings nobody. Discord drops a second message with the same nonce, so trying again is safe for a while.
@@ -94,7 +95,7 @@ impl Discord {
             message.to_string(),
             Vec::from_iter(file.map(|(name, content)| Attachment::from_bytes(name.into(), content, 0))),
         );
-        let sent = retried(|| {
+        let sent = retried(&route_of("POST", &format!("channels/{channel}/messages")), || {
             self.http.create_message(channel).attachments(&files).payload_json(payload.as_bytes()).into_future()
         })
         .await?;
@@ -103,11 +104,12 @@ impl Discord {
 }
 
 async fn retried<T, F: Future<Output = Result<Response<T>, twilight_http::Error>>>(
+    route: &str,
     send: impl Fn() -> F,
 ) -> Result<Value> {
     let unsure = |cause: &dyn std::fmt::Display| ErrorKind::Timeout.error(format!("Discord gave no answer: {cause}"));
     let attempt = async || {
-        let response = send().await.map_err(|fault| match fault.kind() {
+        let response = paced(route, send()).await.map_err(|fault| match fault.kind() {
             ErrorType::Response { status, body, .. } if !status.is_server_error() && status.get() != 401 => {
                 let kind = if status.get() == 404 { ErrorKind::NotFound } else { ErrorKind::Denied };
                 kind.error(format!("Discord answered {status}"))

@@ -126,12 +126,8 @@ impl Registry {
             }
             (None, wanted) => Box::pin(self.resolve(caller, wanted, None, progress)).await?,
         };
-        if let (Some(split), None, SourceRef::Named { name, version: None }) =
-            (&source.split, &source.collection, &id.source)
-            && let version @ Some(_) = split.pick()
-        {
-            source = Box::pin(self.look_up(caller, &SourceRef::Named { name: name.clone(), version }, None, progress))
-                .await?;
+        if source.split.is_some() && matches!(id.source, SourceRef::Named { version: None, .. }) {
+            source = Box::pin(self.take_turns(caller, source)).await?;
         }
         if source.server.is_some() && source.is_whole() && source.tool(&id.tool).is_err() {
             Box::pin(self.look_for_new_tool(caller, &id, &source, progress)).await?;

@@ -1,6 +1,7 @@
 //! How the versions of a written source fare: the share of calls that each gets, and the fall of one that fails.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -41,13 +42,6 @@ pub struct Faring {
     pub used_at: DateTime<Utc>,
 }
 
-impl Split {
-    /// The earlier version, for the calls that fall to it.
-    pub fn pick(&self) -> Option<String> {
-        (RandomState::new().hash_one(()) % 100 >= self.share).then(|| self.earlier.label.clone())
-    }
-}
-
 fn is_failing(release: &StoredRelease) -> bool {
     release.recent.trailing_ones() >= FAILURES_IN_A_ROW || i64::from(release.recent.count_ones()) * 2 >= RECENT_CALLS
 }
@@ -65,6 +59,20 @@ impl Registry {
             return Ok(None);
         };
         Ok(self.heir_of(source, &version).await?.map(|earlier| Split { share: release.share.unsigned_abs(), earlier }))
+    }
+
+    /// The newest version, or the earlier one for the calls that fall to it.
+    pub(crate) async fn take_turns(&self, caller: &Caller, newest: Arc<Resolved>) -> Result<Arc<Resolved>> {
+        // A collection's own grants are for the very version that it has pinned.
+        let is_shared = newest.version.hash == newest.source.accepted && newest.access.collection.is_empty();
+        let falls_back = |split: &&Split| is_shared && RandomState::new().hash_one(()) % 100 >= split.share;
+        let Some(Split { earlier, .. }) = newest.split.as_ref().filter(falls_back) else { return Ok(newest) };
+        let Some(collection) = newest.collection.clone() else {
+            let (name, version) = (newest.source.identity.name.clone(), Some(earlier.label.clone()));
+            return self.look_up(caller, &SourceRef::Named { name, version }, None, &Silent).await;
+        };
+        let tools = newest.tools.iter().map(|tool| tool.name.clone()).collect();
+        self.load(caller, newest.source.clone(), earlier.clone(), Some((collection, tools))).await
     }
 
     async fn written_named(&self, caller: &Caller, wanted: &SourceRef) -> Result<StoredSource> {

@@ -114,7 +114,7 @@ impl Registry {
         release: &Release,
         progress: &dyn Progress,
     ) -> Result<Undo> {
-        self.written_source(owner, &release.name).await?;
+        let earlier = self.written_source(owner, &release.name).await?.map(|source| source.accepted);
         let installed =
             self.npm.install_again(&LocalPackage::of_files(&release.files)?, &release.lockfile, progress).await?;
         if installed.version != release.hash {
@@ -143,6 +143,15 @@ impl Registry {
                 used_at: chrono::Utc::now(),
             })
             .await?;
+        // The owner's agents and collections follow, but for one with grants of its own, which the approver has not seen.
+        for pin in self.store.pins_of(&source.id).await? {
+            let holder = GrantHolder { owner: pin.owner_id, collection: pin.collection_id };
+            let follows =
+                holder.owner == owner && earlier.as_ref().is_some_and(|hash| hash.as_str() == pin.version_hash);
+            if follows && self.store.grants(&holder, &source.id).await?.is_none() {
+                self.store.move_pin(&holder.collection, &source.id, &version.hash).await?;
+            }
+        }
         self.index_if_possible(&source.id, progress).await?;
         Ok(Undo::Release { version_id: version.id, grants: Box::new(grants) })
     }

@@ -80,7 +80,8 @@ fn request_to_rollback() {
     gitea.label("approver", &number(&yard, "change", "review", "pull"), "approved");
     let second = yard.proposal("change", "live");
     for _ in 0..3 {
-        assert!(count().contains("too long"));
+        let answer = count();
+        assert!(answer.contains("too long"), "{answer}");
     }
     assert_eq!(count(), r#"{"words":3}"#);
     yard.call(&TOOL.replace("::", "@2.0.0::"), json!({"text": "a"})).fails_with("2.0.0");

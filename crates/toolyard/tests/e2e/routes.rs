@@ -47,7 +47,14 @@ fn no_route_gives_one_user_what_is_anothers() {
         let (yard, _npm) = yard_with_registry();
         let yard = if on_postgres { yard.on_postgres() } else { yard };
         let mock = ModelMock::start();
-        mock.script([calls("remember", json!({"text": MARK})), says(MARK)]);
+        let idea = json!({"name": "tell", "description": MARK, "useCase": MARK, "inputSchema": {"type": "object"}, "outputSchema": {}, "examples": [{"input": {}, "output": 1}]});
+        let screening = json!({"reason": MARK, "confidence": 1}).to_string();
+        mock.script([
+            calls("remember", json!({"text": MARK})),
+            calls("propose_tool", idea),
+            says(&screening),
+            says(MARK),
+        ]);
         let yard = yard.with("server.rate.sign_in = 1000").with_models(&mock);
         yard.run(&[
             "add",
@@ -64,7 +71,7 @@ fn no_route_gives_one_user_what_is_anothers() {
             "grant hush --env MODE=classified",
             "run hush::get",
             "team create crew",
-            "agent create spy --prompt classified --tool hush",
+            "agent create spy --prompt classified --tool hush --write-tools",
             "agent schedule spy 1year classified",
             "agent ask --agent spy -c talk --memory classified",
             "team quota crew 5 --secret classified",
@@ -81,9 +88,9 @@ fn no_route_gives_one_user_what_is_anothers() {
         let owners = json!({
             "ids": {"/agents": first_id("agent list --json"), "/conversations": first_id("agent history --json"), "/memories": first_id("agent memory --json"),
                 "/decisions": first_id("agent decisions --json"), "/schedules": first_id("agent schedules --json"), "api/scenarios": first_id("scenario list --json"),
-                "/posts": "none", "/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
+                "/proposals": first_id("proposal list --json"), "/posts": "none", "/collections": collection, "/runs": first_id("logs --json"), "/approvals": first_id("approve --json"), "api-keys": first_id("key list --json"), "/quotas": yard.shell("team show crew --json").json()["quotas"][0]["id"]},
             "source": "hush", "packageName": "hush", "npmPackageName": "hush", "name": "hush", "toolId": "hush::get", "q": "hush", "about": "hush",
-            "uid": "spy", "conversation": "talk", "agent": "owner/spy", "message": "hello", "when": "1h", "isGood": true, "collectionId": collection,
+            "uid": "spy", "conversation": "talk", "agent": "owner/spy", "message": "hello", "when": "1h", "isGood": true, "isFor": true, "share": 50, "collectionId": collection,
             "subject": "tool:hush::get", "kind": "question", "text": "Why?", "price": "1", "amount": "1", "isStarred": true, "reason": "None",
             "team": "crew", "user": "owner", "number": "0", "code": "none", "secret": "hush", "isPublic": true, "calls": 1, "per": "day",
         });
@@ -101,6 +108,7 @@ fn no_route_gives_one_user_what_is_anothers() {
                 "agent decisions",
                 "agent schedules",
                 "scenario list",
+                "proposal list",
             ]
             .map(|line| yard.shell(&format!("{line} --json")).json())
         };
@@ -139,12 +147,13 @@ fn no_route_gives_one_user_what_is_anothers() {
             "/tools?q=hush /tools/hush /tools/hush::get /cards/hush::get /collections/owner/box /agents/owner/spy /users/owner".into(),
             "/market /market?tab=agents /admin/users /dashboard/approvals?tab=all /dashboard/credit?team=crew".into(),
             format!("/dashboard/runs/{} /dashboard/approvals/{}", ids("/runs"), ids("/approvals")),
+format!("/dashboard/proposals /dashboard/proposals/{}", ids("/proposals")),
             format!("/playground?conversation={} /dashboard/scenarios/{}", ids("/conversations"), ids("api/scenarios")),
         ];
         for path in pages.join(" ").split(' ') {
             let answers = [&server.nobody(), &other].map(|client| client.get(path));
             assert!(answers.iter().all(|answer| !String::from_utf8_lossy(&answer.bytes).contains(MARK)), "{path}");
-            let path = path.split(|it: char| it.is_ascii_digit()).next().filter(|start| start.len() == path.len());
+            let path = Some(path).filter(|path| !path.contains(char::is_numeric) && !path.contains("/proposals/"));
             table +=
                 &format!("{} --- {}  {}\n", answers[0].status, answers[1].status, path.unwrap_or("a page with an id"));
         }

@@ -78,14 +78,17 @@ fn maker(yard: TestYard, models: &ModelMock) -> TestYard {
 #[test]
 fn only_an_outright_request_for_something_new_is_proposed() {
     let models = ModelMock::start();
-    let yard = maker(TestYard::new(), &models).with_kit("1.0.0");
+    let yard = maker(TestYard::new(), &models);
+    let tool = ("shout", "description: 'Turns text into capital letters.', execute: () => 'A'");
+    yard.run(&["add", &yard.package(json!({"name": "kit", "version": "1.0.0"}), &[tool])]).ok();
     assert!(yard.request(&models, proposing(spec(), 0.4)).contains("did not ask for it outright"));
 
     let (mut shout, mut script) = (spec(), proposing(spec(), 0.9));
     shout["description"] = json!("Turns text into capital letters.");
     let met = json!({"reason": "It exists.", "confidence": 1, "metBy": "kit::shout"});
     (script[0], script[1]) = (when("wants to propose a tool", met), calls("propose_tool", shout));
-    assert!(yard.request(&models, script).contains("kit::shout does that already"));
+    let answer = yard.request(&models, script);
+    assert!(answer.contains("kit::shout does that already"), "{answer}");
     assert_eq!(yard.shell("proposal list --json").json(), json!([]));
 
     let asked = || yard.request(&models, proposing(spec(), 0.9));
@@ -116,11 +119,14 @@ fn a_tool_is_mended_a_bounded_number_of_times_and_its_versions_share_calls() {
         yard.approve("new", "review").ok();
         assert_eq!(call().json(), json!({"words": 3}));
 
+        yard.shell("agent change maker --tool written-word-count").ok();
+        let by_agent = || yard.request(&models, vec![calls("wordCount", json!({"text": "a"})), says("RESULTS")]);
         yard.request(&models, script(&["return { words: text.split(' ').length, isNew: true };"]));
         yard.approve("change", "proposed").ok();
         yard.approve("change", "review").ok();
-        assert_eq!(call().json()["isNew"], true);
+        assert!(call().json()["isNew"] == true && by_agent().contains("isNew"));
         yard.shell("proposal split written-word-count 0").ok();
+        assert_eq!(by_agent(), r#"{"words":1}"#);
         assert_eq!(call().json(), json!({"words": 3}));
         yard.shell("proposal split written-word-count 50").ok();
         eventually("the newer version is called", || call().json()["isNew"] == true);
