@@ -42,9 +42,28 @@ impl Service {
         authorization: Option<&str>,
         body: Option<&Value>,
     ) -> Result<Value> {
-        let headers =
-            [("accept", "application/json")].into_iter().chain(authorization.map(|value| ("authorization", value)));
-        let (is_safe, answer) = (method.is_safe(), self.send(method, url, &Vec::from_iter(headers), body).await?);
+        self.signed_json(method, url, &|| Ok(authorization.map(String::from)), body).await
+    }
+
+    /// `sign` gives `Authorization` anew for each try, since a nonce is good for one.
+    pub async fn signed_json(
+        &self,
+        method: Method,
+        url: &str,
+        sign: &(dyn Fn() -> Result<Option<String>> + Sync),
+        body: Option<&Value>,
+    ) -> Result<Value> {
+        let request = || {
+            let signature = sign()?;
+            let signed = signature.as_deref().map(|value| ("authorization", value));
+            self.request(
+                &method,
+                url,
+                &Vec::from_iter(signed.into_iter().chain([("accept", "application/json")])),
+                body,
+            )
+        };
+        let (is_safe, answer) = (method.is_safe(), self.persist(&request).await?);
         if answer.status().is_redirection() {
             return Err(ErrorKind::NotFound.error(format!("{} says that this has moved", self.name)));
         }
@@ -62,17 +81,32 @@ impl Service {
         headers: &[(&str, &str)],
         body: Option<&Value>,
     ) -> Result<Response<Bytes>> {
+        self.persist(&|| self.request(&method, url, headers, body)).await
+    }
+
+    fn request(
+        &self,
+        method: &Method,
+        url: &str,
+        headers: &[(&str, &str)],
+        body: Option<&Value>,
+    ) -> Result<Request<Bytes>> {
         let headers = headers.iter().copied().chain(body.map(|_| ("content-type", "application/json")));
         let request = headers
-            .fold(Request::builder().method(&method).uri(url), |request, (name, value)| request.header(name, value));
+            .fold(Request::builder().method(method).uri(url), |request, (name, value)| request.header(name, value));
         let request = request.body(Bytes::from(body.map(Value::to_string).unwrap_or_default()));
-        let request = request.map_err(|_| {
-            ErrorKind::InvalidInput.error(format!("that makes no request that {} could take", self.name))
-        })?;
+        request
+            .map_err(|_| ErrorKind::InvalidInput.error(format!("that makes no request that {} could take", self.name)))
+    }
+
+    async fn persist(&self, request: &(dyn Fn() -> Result<Request<Bytes>> + Sync)) -> Result<Response<Bytes>> {
         let mut retries = 0;
         loop {
-            let error = match self.attempt(request.clone()).await {
+            let error = match self.attempt(request()?).await {
                 Ok(answer) => return Ok(answer),
+                Err(error) if is_unsure(&error) => {
+                    return Err(error.hint("it may have taken effect all the same: look before you try again"));
+                }
                 Err(error) => error,
             };
             let may_pass = [ErrorKind::TooMany, ErrorKind::Unreachable].contains(&error.kind);
@@ -90,6 +124,7 @@ impl Service {
     /// `Unreachable` and `TooMany` mean that it is safe to try again.
     async fn attempt(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
         let (is_safe, mut may_have_arrived) = (request.method().is_safe(), false);
+        let is_signed = request.headers().contains_key(header::AUTHORIZATION);
         let lost = if is_safe { ErrorKind::Unreachable } else { ErrorKind::Timeout };
         let exchange = async {
             let (head, body) = self.gateway.send_noting(request, &mut may_have_arrived).await?.into_parts();
@@ -98,7 +133,7 @@ impl Service {
         let answer: Result<Response<Bytes>> =
             match tokio::time::timeout(if is_safe { READ_TIME } else { ANSWER_TIME }, exchange).await {
                 Ok(answer) => answer,
-                Err(_) => Err(ErrorKind::Timeout.error(format!("{} did not answer in time", self.name))),
+                Err(_) => Err(lost.error(format!("{} did not answer in time", self.name))),
             };
         let answer = answer
             .map_err(|error| Error { kind: if may_have_arrived && !is_safe { lost } else { error.kind }, ..error })?;
@@ -114,6 +149,12 @@ impl Service {
             _ => lost,
         };
         let error = kind.error(format!("{} answered {}", self.name, answer.status()));
+        let has_no_key = answer.status() == 401 && !is_signed;
+        let error = if has_no_key {
+            error.hint("give this source a key: toolyard grant SOURCE --secret NAME --host HOST")
+        } else {
+            error
+        };
         Err(wait
             .into_iter()
             .fold(error.detail(text::head(&String::from_utf8_lossy(answer.body()), 1000)), Error::retry_after))

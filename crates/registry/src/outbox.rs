@@ -58,22 +58,19 @@ impl Registry {
             }
             self.store.release_outgoing(&earlier).await?;
         }
-        for &(posts, minutes) in post.limits {
-            let is_free_at =
-                self.store.outgoing_time(post.account, posts - 1).await?.map(|time| time + TimeDelta::minutes(minutes));
-            if let Some(Ok(wait)) = is_free_at.map(|time| (time - Utc::now()).to_std()) {
-                return Err(ErrorKind::TooMany
-                    .error(format!("the service takes {posts} posts in {minutes} minutes"))
-                    .retry_after(wait));
-            }
-        }
         let (owner_id, account) = (post.user.into(), post.account.into());
         let row =
             Outgoing { id: post.id(), owner_id, account, attempt: new_id(), answer: None, created_at: Utc::now() };
         if !self.store.claim_outgoing(row.clone()).await? {
             return Err(ErrorKind::Conflict.error("the same post is being sent now"));
         }
-        match send.await {
+        // Counted once it is noted, so that posts which start together cannot all take the last place.
+        match async {
+            self.keep_to_limits(post).await?;
+            send.await
+        }
+        .await
+        {
             Ok(answer) => self.settle(row, answer).await,
             Err(error) if is_unsure(&error) => {
                 let asked = self.may_repeat(post, &row).await.err().unwrap_or(error.clone());
@@ -81,6 +78,19 @@ impl Registry {
             }
             Err(error) => self.store.release_outgoing(&row).await.and(Err(error)),
         }
+    }
+
+    async fn keep_to_limits(&self, post: Post<'_>) -> Result<()> {
+        for &(posts, minutes) in post.limits {
+            let is_free_at =
+                self.store.outgoing_time(post.account, posts).await?.map(|time| time + TimeDelta::minutes(minutes));
+            if let Some(Ok(wait)) = is_free_at.map(|time| (time - Utc::now()).to_std()) {
+                return Err(ErrorKind::TooMany
+                    .error(format!("the service takes {posts} posts in {minutes} minutes"))
+                    .retry_after(wait));
+            }
+        }
+        Ok(())
     }
 
     async fn settle(&self, row: Outgoing, answer: Value) -> Result<Value> {

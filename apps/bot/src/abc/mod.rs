@@ -54,6 +54,9 @@ async fn convert(_: Cx, Notation { abc }: Notation) -> Result<Value> {
     if notes == 0 {
         return Err(ErrorKind::InvalidInput.error("the tune has no notes after its K: line"));
     }
+    if voices.iter().flat_map(|voice| &voice.notes).any(|note| tick(note.end) > u28::max_value().as_int()) {
+        return Err(ErrorKind::InvalidInput.error("the tune is too long for a MIDI file"));
+    }
     let header = Header::new(Format::Parallel, Timing::Metrical(u15::new(TICKS_A_QUARTER)));
     let (tracks, mut file) =
         (voices.iter().zip((0..16).filter(|channel| *channel != DRUMS).cycle()).map(track).collect(), Vec::new());
@@ -61,12 +64,13 @@ async fn convert(_: Cx, Notation { abc }: Notation) -> Result<Value> {
     Ok(json!({"notes": notes, "file": crate::tools::file("audio/midi", &file)}))
 }
 
-/// Each repeat is played twice, with its first ending and then its second.
+/// Each repeat is played twice, with its first ending and then its second. With no start, it goes back to the last double bar.
 fn unrolled(items: &[Item]) -> Vec<&Item> {
     let (mut all, mut start, mut first_ending) = (Vec::new(), 0, None);
     for (place, item) in items.iter().enumerate() {
         match item {
             Item::RepeatStart => (start, first_ending) = (place, None),
+            Item::DoubleBar if !matches!(items[start], Item::RepeatStart) && first_ending.is_none() => start = place,
             Item::FirstEnding => first_ending = Some(place),
             Item::RepeatEnd => {
                 all.extend(&items[start..first_ending.take().unwrap_or(place)]);
@@ -105,9 +109,12 @@ fn play(items: &[Item]) -> Played {
     played
 }
 
+fn tick(time: f64) -> u32 {
+    (time * 4.0 * f64::from(TICKS_A_QUARTER)).round() as u32
+}
+
 fn track((voice, channel): (&Played, usize)) -> Vec<TrackEvent<'static>> {
-    let (tick, channel) =
-        (|time: f64| (time * 4.0 * f64::from(TICKS_A_QUARTER)).round() as u32, u4::new(channel as u8));
+    let channel = u4::new(channel as u8);
     let tempo = |&(time, wholes): &(f64, f64)| {
         (tick(time), 1, TrackEventKind::Meta(MetaMessage::Tempo(u24::new((15e6 / wholes).min(16e6) as u32))))
     };
@@ -156,6 +163,8 @@ mod tests {
             ("K:C\n(3CDE F2>G2 [CE]2", "60/2 62/2 64/2 65/9 67/3 60/6 64/6"),
             ("K:C\n^F-|F F", "66/6 65/3"),
             ("K:C\nC |: D |1 E :|2 F |] G", "60/3 62/3 64/3 62/3 65/3 67/3"),
+            ("K:C\nC || D :| E |: F || G :|", "60/3 62/3 62/3 64/3 65/3 67/3 65/3 67/3"),
+            ("K:G\nF [K:clef=bass] F", "66/3 66/3"),
             ("K:C\nC :: D :|", "60/3 60/3 62/3 62/3"),
             ("M:2/4\nK:C\nV:1\nC2\nV:2\nE2\nV:1\nD2", "60/3 62/3 64/3"),
         ] {

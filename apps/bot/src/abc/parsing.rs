@@ -35,6 +35,7 @@ pub(super) enum Item {
     RepeatStart,
     FirstEnding,
     RepeatEnd,
+    DoubleBar,
 }
 
 pub(super) struct Tone {
@@ -86,11 +87,7 @@ fn shift(sign: &str) -> i32 {
 fn signature(key: &str) -> Result<HashMap<char, i32>, String> {
     let (key, lower) = (key.trim(), key.trim().to_lowercase());
     let mut sharps = 0;
-    if let Some(tonic) = key
-        .chars()
-        .next()
-        .filter(|_| !["none", "clef", "hp", "treble", "bass"].iter().any(|word| lower.starts_with(word)))
-    {
+    if let Some(tonic) = key.chars().next().filter(|_| !["none", "hp"].iter().any(|word| lower.starts_with(word))) {
         let fifths = FIFTHS.find(tonic.to_ascii_uppercase()).ok_or(format!("`{key}` is no key"))? as i32 - 1;
         let (raised, mode) = [("#", 7), ("b", -7), ("", 0)]
             .iter()
@@ -162,7 +159,10 @@ impl Tune {
                 }
             }
             b'K' => {
-                state.key = signature(value)?;
+                // A clef by itself leaves the key as it is.
+                if !["clef", "treble", "bass", "alto", "tenor"].iter().any(|word| value.trim().starts_with(word)) {
+                    state.key = signature(value)?;
+                }
                 state.unit.get_or_insert(if state.meter.is_some_and(|meter| meter < 0.75) {
                     1.0 / 16.0
                 } else {
@@ -220,6 +220,7 @@ fn take((state, items): &mut (State, Vec<Item>), token: &Captures<'_>) -> Result
     } else if let Some(bar) = part("bar") {
         state.in_bar.clear();
         items.extend(bar.starts_with(':').then_some(Item::RepeatEnd));
+        items.extend(["||", "|]", "[|"].contains(&bar).then_some(Item::DoubleBar));
         items.extend(bar.ends_with(':').then_some(Item::RepeatStart));
         items.extend(bar.trim_start_matches([':', '|', '[', ']']).starts_with('1').then_some(Item::FirstEnding));
     } else if let Some(tuplet) = part("tuplet") {

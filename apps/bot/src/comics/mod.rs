@@ -101,9 +101,12 @@ async fn draw(cx: Cx, PullRequest { repository, number }: PullRequest) -> Result
     for login in logins.into_iter().take(MAX_PEOPLE) {
         people.insert(login.clone(), appearance_of(&cx, &patron, &login).await?);
     }
-    let remarks: Vec<Value> =
-        comments.iter().take(20).map(|it| json!({"from": it.author, "text": text::head(&it.body, 500)})).collect();
-    let input = json!({"people": people, "title": pull.title, "body": text::head(&pull.body, 4000), "comments": remarks, "diff": text::head(&diff, MAX_DIFF_BYTES)});
+    let remarks: Vec<Value> = comments
+        .iter()
+        .take(20)
+        .map(|it| json!({"from": it.author.to_lowercase(), "text": text::head(&it.body, 500)}))
+        .collect();
+    let input = json!({"people": people, "author": pull.author.to_lowercase(), "title": pull.title, "body": text::head(&pull.body, 4000), "comments": remarks, "diff": text::head(&diff, MAX_DIFF_BYTES)});
     let check = |play: &Screenplay| {
         let mut named =
             play.panels.iter().flat_map(|panel| panel.cast.iter().chain(panel.lines.iter().map(|line| &line.speaker)));

@@ -143,7 +143,7 @@ impl Cx {
         granted.cloned().ok_or_else(|| {
             ErrorKind::NeedsConfig
                 .error(format!("{name} is not granted for {host}"))
-                .hint("docs/bot.md has each tool's grant")
+                .hint("docs/bot-tools.md has each tool's grant")
         })
     }
 

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolyard_agent::Outcome;
 use toolyard_app::Reach;
-use toolyard_types::{Access, ErrorKind, Grants, Result};
+use toolyard_types::{Access, ErrorKind, Grants, Result, text};
 
 use super::{Cx, Table, code, postgres};
 
 const SOURCE: &str = "sql";
+/// Of an answer's rows, as JSON.
+pub(super) const MAX_BYTES: usize = 8 << 20;
 
 pub(super) fn add_to(table: &mut Table) {
     table.add(
@@ -32,7 +34,7 @@ pub(super) fn add_to(table: &mut Table) {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Statement {
     #[schemars(length(min = 1, max = 100_000))]
     pub query: String,
@@ -76,7 +78,7 @@ async fn run(cx: Cx, statement: Statement, writes: bool) -> Result<Value> {
         [&cx.user, "", ""],
         "QUERY",
         &said,
-        &json!({"query": toolyard_types::text::head(query, 200), "timeoutMs": timeout_ms}),
+        &json!({"query": text::head(query, 200), "timeoutMs": timeout_ms}),
         outcome,
     )
     .await;
@@ -89,20 +91,33 @@ async fn on_sqlite(
     file: &Path,
     writes: bool,
 ) -> Result<Value> {
-    let (reach, node) = (Reach::granted(cx, "bot-sql", &cx.access), code::node(cx).await?);
-    let file = reach.resolve(&Path::new("/").join(file))?;
-    if writes && !reach.writes(&file) {
-        return Err(ErrorKind::Denied
-            .error("that file is granted only for reading")
-            .hint("grant its folder as PATH:rw"));
+    if file.is_relative() {
+        return Err(ErrorKind::InvalidInput.error("invalid input: `file` must be an absolute path"));
     }
-    // Even a reader of a database with a write-ahead log must be able to write beside it, if it can.
+    let (reach, node) = (Reach::granted(cx, "bot-sql", &cx.access), code::node(cx).await?);
+    let file = reach.resolve(file)?;
+    if !writes && !file.is_file() {
+        return Err(ErrorKind::NotFound.error(format!("there is no file {}", file.display())));
+    }
+    // SQLite keeps its journal and its write-ahead log beside the file.
+    let folder = file.parent().unwrap_or(&file);
+    let has_log = ["-wal", "-journal"].iter().any(|ending| Path::new(&format!("{}{ending}", file.display())).exists());
+    let grant =
+        |mode| format!("toolyard grant bot-sql --dir {}", text::shell_word(&format!("{}{mode}", folder.display())));
+    if writes && !(reach.writes(&file) && reach.writes(folder)) {
+        return Err(ErrorKind::Denied
+            .error("a change needs the file's folder, granted for writing")
+            .hint(grant(":rw")));
+    }
+    if has_log && !reach.reads(folder) {
+        return Err(ErrorKind::Denied.error("its latest changes are in a log beside it").hint(grant("")));
+    }
     let access = Access {
         grants: Grants { folders: cx.access.grants.folders.clone(), ..Grants::default() },
         ..Access::default()
     };
     let input =
-        json!({"file": file, "query": query, "params": params, "maxRows": max_rows, "writes": writes}).to_string();
+        json!({"file": file, "query": query, "params": params, "maxRows": max_rows, "maxBytes": MAX_BYTES, "writes": writes, "hasLog": has_log}).to_string();
     let ran = code::run(cx, node, &["--no-warnings", "--eval", include_str!("../../js/sqlite.cjs")], &input, access);
     let ran = tokio::time::timeout(Duration::from_millis((*timeout_ms).into()), ran)
         .await

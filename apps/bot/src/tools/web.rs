@@ -1,5 +1,6 @@
 //! A web page as Markdown.
 
+use encoding_rs::Encoding;
 use hyper::{Method, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,6 +11,8 @@ use url::Url;
 use super::{Cx, Table};
 
 const MAX_REDIRECTS: usize = 5;
+/// As far as a browser looks for a page's `<meta charset>`.
+const SNIFFED_BYTES: usize = 1024;
 const MAX_HTML_BYTES: usize = 8 << 20;
 const MAX_TAGS: usize = 200_000;
 /// Parsing takes the square of the depth.
@@ -55,9 +58,9 @@ async fn fetch(cx: Cx, Page { url }: Page) -> Result<Value> {
         if !["text/", "json", "xml"].iter().any(|word| kind.contains(word)) {
             return Err(ErrorKind::Tool.error(format!("that is no page of text, but of the type `{kind}`")));
         }
-        let named = kind
-            .split_once("charset=")
-            .and_then(|(_, label)| encoding_rs::Encoding::for_label(label.trim_matches(['"', ';']).as_bytes()));
+        let start = String::from_utf8_lossy(&answer.body()[..answer.body().len().min(SNIFFED_BYTES)]).to_lowercase();
+        let named = encoding_in(&kind)
+            .or_else(|| encoding_in(&start).filter(|_| kind.contains("html")).map(Encoding::output_encoding));
         let text = named.unwrap_or(encoding_rs::UTF_8).decode(answer.body()).0.into_owned();
         let markdown = if kind.contains("html") { convert(text).await? } else { text };
         return Ok(json!({"url": url, "markdown": markdown}));
@@ -65,9 +68,24 @@ async fn fetch(cx: Cx, Page { url }: Page) -> Result<Value> {
     Err(ErrorKind::Tool.error("the page redirects without end"))
 }
 
+fn encoding_in(text: &str) -> Option<&'static Encoding> {
+    let label =
+        text.split_once("charset=")?.1.split(['"', '\'', ';', ' ', '/', '>']).find(|label| !label.is_empty())?;
+    Encoding::for_label(label.as_bytes())
+}
+
+/// At its deepest. Tags that need no closing make this an estimate.
+fn unclosed_tags(html: &str) -> usize {
+    let depths = html.split('<').skip(1).scan(0_usize, |depth, tag| {
+        *depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { *depth + 1 };
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
 async fn convert(html: String) -> Result<String> {
-    let (tags, closings) = (html.matches('<').count(), html.matches("</").count());
-    if html.len() > MAX_HTML_BYTES || tags > MAX_TAGS || tags.saturating_sub(2 * closings) > MAX_UNCLOSED_TAGS {
+    let tags = html.matches('<').count();
+    if html.len() > MAX_HTML_BYTES || tags > MAX_TAGS || unclosed_tags(&html) > MAX_UNCLOSED_TAGS {
         return Err(ErrorKind::Limit.error(format!(
             "the page passed the limit of {} MiB, {MAX_TAGS} tags or {MAX_UNCLOSED_TAGS} unclosed ones",
             MAX_HTML_BYTES >> 20

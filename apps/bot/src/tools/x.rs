@@ -42,10 +42,8 @@ async fn post(cx: Cx, Tweet { text }: Tweet) -> Result<Value> {
         format!("https://{HOST}/2/tweets"),
     );
     let send = async {
-        let made = cx
-            .service("X")
-            .json(Method::POST, &url, Some(&authorization(&url, &keys)?), Some(&json!({"text": text})))
-            .await?;
+        let (sign, tweet) = (|| authorization(&url, &keys).map(Some), json!({"text": text}));
+        let made = cx.service("X").signed_json(Method::POST, &url, &sign, Some(&tweet)).await?;
         Ok(
             json!({"id": made["data"]["id"], "url": format!("https://x.com/i/status/{}", made["data"]["id"].as_str().unwrap_or_default())}),
         )
