@@ -71,7 +71,8 @@ fn tweets_keep_to_the_rate_limit() {
     assert_eq!(x.lines()[..3], ["POST /2/tweets 429", "POST /2/tweets 429", SENT]);
 
     std::thread::scope(|scope| (96..108).for_each(|number| drop(scope.spawn(move || post(number)))));
-    let refused = (108..113).map(post).last().unwrap().fails(429, "100 posts in 15 minutes");
+    (108..112).for_each(|number| drop(post(number)));
+    let refused = post(112).fails(429, "100 posts in 15 minutes");
     assert!(refused.headers.contains_key("retry-after"));
     assert_eq!(x.lines(), [SENT; 4]);
 }
