@@ -61,7 +61,8 @@ impl Forge {
             key: &whole_key,
             is_by_content: key.is_none(),
             what: &what,
-            account: &self.api,
+            // GitHub counts across repositories.
+            account: self.api.split("/repos/").next().unwrap_or_default(),
             limits: &LIMITS,
         };
         let mark = format!("<!-- toolyard {} -->", post.id());

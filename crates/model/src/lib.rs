@@ -18,5 +18,5 @@ pub use chat::{Chat, Model, Models, OnText};
 pub use message::{Answer, Message, Prompt, ToolCall, ToolSpec};
 pub use provider::ModelName;
 pub use settings::ModelSettings;
-pub use spending::{Budget, Caps, Usage};
+pub use spending::{Budget, Caps, Price, Usage};
 pub use structured::{json_in, structured};

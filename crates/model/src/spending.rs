@@ -60,7 +60,7 @@ impl AddAssign for Usage {
 
 impl Usage {
     /// `cached` is a part of `input`.
-    pub(crate) fn priced(input: u64, cached: u64, output: u64, price: Option<Price>) -> Self {
+    pub fn priced(input: u64, cached: u64, output: u64, price: Option<Price>) -> Self {
         let cost = price.map(|price| {
             let inputs =
                 input.saturating_sub(cached) as f64 * price.input + cached as f64 * price.cached.unwrap_or(price.input);
@@ -72,7 +72,7 @@ impl Usage {
 
 impl Price {
     /// A dated snapshot costs what its model does.
-    pub(crate) fn of(model: &str, own: &BTreeMap<String, Self>) -> Option<Self> {
+    pub fn of(model: &str, own: &BTreeMap<String, Self>) -> Option<Self> {
         let is_date =
             |end: &str| end.starts_with("20") && end.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
         let undated =
@@ -99,7 +99,7 @@ impl Budget {
         *self.spent.lock()
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let (spent, caps) = (self.spent(), self.caps);
         let cap = match (
             caps.tokens.filter(|cap| spent.total_tokens >= *cap),
@@ -112,7 +112,7 @@ impl Budget {
         Err(ErrorKind::Limit.error(format!("{} reached its spending cap of {cap}", self.what)).hint(self.hint))
     }
 
-    pub(crate) fn charge(&self, model: &str, usage: Usage) {
+    pub fn charge(&self, model: &str, usage: Usage) {
         *self.spent.lock() += usage;
         self.ledger.iter().for_each(|ledger| ledger(model, usage));
         self.whole.iter().for_each(|whole| whole.charge(model, usage));

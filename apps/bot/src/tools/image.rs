@@ -5,6 +5,7 @@ use hyper::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolyard_model::{Price, Usage};
 use toolyard_types::{ErrorKind, Result};
 
 use super::{Cx, Table};
@@ -33,9 +34,14 @@ async fn generate(cx: Cx, Picture { prompt, size }: Picture) -> Result<Value> {
 pub(crate) async fn png(cx: &Cx, prompt: &str, size: &str) -> Result<Vec<u8>> {
     let (service, model) = (cx.service("OpenAI"), cx.access.grants.env.get(MODEL.0).map_or(MODEL.1, String::as_str));
     let wish = json!({"model": model, "prompt": prompt, "size": size, "quality": "medium", "output_format": "png"});
+    let budget = cx.daily_budget(&cx.user).await?;
+    budget.check()?;
     let made = service
         .json(Method::POST, "https://api.openai.com/v1/images/generations", Some(&service.bearer(KEY)?), Some(&wish))
         .await?;
+    let (name, tokens) = (format!("openai:{model}"), |kind: &str| made["usage"][kind].as_u64().unwrap_or(0));
+    let price = Price::of(&name, &cx.settings().models.prices);
+    budget.charge(&name, Usage::priced(tokens("input_tokens"), 0, tokens("output_tokens"), price));
     let image = made["data"][0]["b64_json"].as_str().and_then(|image| BASE64_STANDARD.decode(image).ok());
     image.ok_or_else(|| ErrorKind::Unreachable.error("OpenAI's answer has no image in it"))
 }

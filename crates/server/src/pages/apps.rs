@@ -1,14 +1,13 @@
 //! The list of apps, and the way to each one's own pages.
 
 use askama::Template;
-use axum::http::header;
-use axum::response::{IntoResponse, Response};
+
 use toolyard_app::{AppStatus, Html, Page, Visit, ui};
 use toolyard_types::{ErrorKind, Scope};
 
 use super::Plain;
 use super::frame::Screen;
-use crate::answer::Answer;
+
 use crate::gate::Access::{Reader, With};
 use crate::request::Cx;
 use crate::table::{Handled, Table};
@@ -29,7 +28,7 @@ async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
     cx.screen("Apps", Apps { cx: &cx, apps: cx.server.platform.apps().await? }).await
 }
 
-async fn page(cx: Cx, _: Plain) -> Handled<Response> {
+async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
     #[derive(Template)]
     #[template(ext = "html", source = "{{ self.0 }}{{ self.1 }}")]
     struct Paged(Html, Html);
@@ -44,7 +43,7 @@ async fn page(cx: Cx, _: Plain) -> Handled<Response> {
     }
     let visit = Visit { caller: &cx.caller, path: cx.param("path"), window: cx.window };
     Ok(match app.page(platform, visit).await? {
-        Page::Shown { title, body, has_more } => cx.screen(&title, Paged(body, cx.pager_if(has_more))).await?.respond(),
-        Page::File { media_type, content } => ([(header::CONTENT_TYPE, media_type)], content).into_response(),
+        Page::Shown { title, body, has_more } => cx.screen(&title, Paged(body, cx.pager_if(has_more))).await?,
+        Page::File { media_type, content } => Screen::File(media_type, content),
     })
 }

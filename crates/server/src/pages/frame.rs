@@ -56,6 +56,8 @@ impl Visit {
 pub(super) enum Screen {
     Shown(Box<Frame>),
     Elsewhere(String),
+    /// Its media type and its content.
+    File(&'static str, Vec<u8>),
 }
 
 impl Answer for Screen {
@@ -65,6 +67,7 @@ impl Answer for Screen {
         let headers = [(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY), (header::REFERRER_POLICY, "same-origin")];
         match self {
             Self::Shown(frame) => (headers, axum::response::Html(Html::of(&*frame).into_string())).into_response(),
+            Self::File(kind, content) => (headers, [(header::CONTENT_TYPE, kind)], content).into_response(),
             Self::Elsewhere(path) => (headers, Redirect::to(&path)).into_response(),
         }
     }

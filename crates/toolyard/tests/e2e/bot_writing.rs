@@ -120,7 +120,7 @@ fn a_kill_at_any_step_loses_no_proposal_and_repeats_no_post() {
 
     models.script([vec![json!({"when": "You write one tool", "ending": "never"})], script(&[COUNTS])].concat());
     discord.say(GENERAL, MEMBER, "<@900> Make a tool that counts words");
-    until("the idea is posted", &|| has("issue") && has_posted("write written-word-count"));
+    until("the idea is posted", &|| has("issue") && has_posted("write the tool"));
     gitea.label("approver", &json!(1), "approved");
     until("the code is being written", &|| json!(models.requests()).to_string().contains("You write one tool"));
     until("the code is posted", &|| has("pull") && has_posted("request.txt") && has_posted("1.0.0"));

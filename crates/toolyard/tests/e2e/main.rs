@@ -6,16 +6,10 @@ mod approvals;
 mod authoring;
 #[cfg(all(feature = "bot", feature = "check"))]
 mod bot;
-#[cfg(all(feature = "bot", feature = "check"))]
-mod bot_writing;
-#[cfg(all(feature = "bot", feature = "check"))]
-mod discord_fake;
-#[cfg(all(feature = "bot", feature = "check"))]
-mod gitea;
-#[cfg(feature = "check")]
-mod writing;
 #[cfg(feature = "bot")]
 mod bot_tools;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod bot_writing;
 mod browser;
 mod catalogue;
 #[cfg(feature = "check")]
@@ -28,9 +22,13 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod discord_fake;
 mod egress;
 mod executor;
 mod file_server;
+#[cfg(all(feature = "bot", feature = "check"))]
+mod gitea;
 mod grants;
 mod health;
 mod importing;
@@ -60,4 +58,6 @@ mod secrets;
 mod server;
 mod sync;
 mod teams;
+#[cfg(feature = "check")]
+mod writing;
 mod yard;

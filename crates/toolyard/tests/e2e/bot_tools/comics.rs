@@ -23,6 +23,8 @@ fn an_image_is_never_asked_for_twice() {
     assert_eq!(openai.lines().len(), 2);
     yard.shell("grant bot-image --env IMAGE_MODEL=none").ok();
     generate().fails_with("Invalid value for 'model'");
+    let capped = yard.with("models.daily_cost = 0.04");
+    capped.call("bot-image::generateImage", json!({"prompt": "An owl"})).fails_with("spending cap of $0.04");
 }
 
 #[test]
