@@ -51,6 +51,7 @@ pub struct Event {
     pub id: i64,
     /// A login.
     pub actor: String,
+    pub created_at: String,
 }
 
 /// Of a string, a user or a label. Null is empty.
@@ -129,10 +130,11 @@ impl Forge {
                 (Deed::Closed, kind) => ["closed", "close"].contains(&kind),
             };
         let actor = if self.is_github { "actor" } else { "user" };
-        Ok(events
-            .iter()
-            .rfind(is_it)
-            .map(|event| Event { id: event["id"].as_i64().unwrap_or(0), actor: text_of(&event[actor]) }))
+        Ok(events.iter().rfind(is_it).map(|event| Event {
+            id: event["id"].as_i64().unwrap_or(0),
+            actor: text_of(&event[actor]),
+            created_at: text_of(&event["created_at"]),
+        }))
     }
 
     /// The commit at the tip of a pull request.

@@ -87,7 +87,9 @@ impl Agents {
         };
         let outcome = if stage == Stage::Rejected { Outcome::Failure } else { Outcome::Success };
         self.log_step(&case, kind, &format!("{by} {deed} the request to {}.", approval.summary), outcome).await;
-        self.move_to(&case, stage, answer, String::new()).await.map(Some)
+        let failure =
+            if (case.stage, stage) == (Stage::Review, Stage::Rejected) { "its code was rejected" } else { "" };
+        self.move_to(&case, stage, answer, failure.into()).await.map(Some)
     }
 
     async fn finish_building(&self, case: Case, progress: &dyn Progress) -> Result<Case> {

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, TimeDelta};
 use serde_json::json;
 use toolyard_forge::{Deed, Forge, Issue, Posting, without_mentions};
 use toolyard_registry::Caller;
 use toolyard_store::OWNER_ID;
-use toolyard_types::{ContentHash, ErrorKind, Result, Scope, Silent, text};
+use toolyard_types::{ContentHash, Context, ErrorKind, Result, Scope, Silent, text};
 
 use crate::tending::Chores;
 use crate::{Agents, Ask};
 
 const ISSUES: usize = 50;
+const LABELLING_TIME: TimeDelta = TimeDelta::seconds(2);
 const MAX_ANSWER_BYTES: usize = 50_000;
 
 impl Agents {
@@ -44,7 +46,12 @@ impl Agents {
             );
             let run = async {
                 if let Ok(earlier) = self.conversation(&caller, Some(agent), &name).await {
-                    return self.resume(&caller, &earlier.id, Default::default(), &Silent).await;
+                    return self.resume(&caller, &earlier.id, Default::default(), &Silent).await.map(Some);
+                }
+                // No forge's REST API says when a body was edited, so any later change may have been that.
+                let time = |text: &str| DateTime::parse_from_rfc3339(text).cannot("read the forge's time");
+                if issue.author != event.actor && time(&issue.updated_at)? - time(&event.created_at)? > LABELLING_TIME {
+                    return Ok(None);
                 }
                 let message = format!(
                     "Answer this issue.\n{}",
@@ -59,9 +66,11 @@ impl Agents {
                 .await?
                 .run(&Silent)
                 .await
+                .map(Some)
             };
             let answer = match run.await {
-                Ok(finished) => without_mentions(&text::head(&finished.text, MAX_ANSWER_BYTES)),
+                Ok(None) => "This has changed since its label was set. Set the label again.".into(),
+                Ok(Some(finished)) => without_mentions(&text::head(&finished.text, MAX_ANSWER_BYTES)),
                 Err(error) if error.kind == ErrorKind::Pending => return Ok(()),
                 Err(error) => {
                     tracing::warn!("the agent for {}: {}", issue.url, error.in_full().escape_debug());

@@ -10,7 +10,7 @@ use toolyard_registry::approvals::State;
 use toolyard_store::{OWNER_ID, Window};
 use toolyard_types::{ErrorKind, Result, Silent};
 
-use super::{Case, Purpose, Stage};
+use super::{Case, Purpose, Spec, Stage};
 use crate::Agents;
 use crate::tending::Chores;
 
@@ -73,6 +73,8 @@ impl Agents {
             let files = release
                 .files
                 .iter()
+                .map(|(name, text)| (name.as_str(), text))
+                .chain([("pnpm-lock.yaml", &release.lockfile)])
                 .map(|(name, text)| (format!("tools/{}/{name}", release.name), text.clone()))
                 .collect();
             head = forge.push(&branch, &title, &files).await?;
@@ -112,12 +114,11 @@ impl Agents {
     }
 
     fn issue_body(&self, case: &Case) -> String {
+        // The rest may repeat a private talk.
+        let Spec { name, description, input_schema, output_schema, hosts, secrets, .. } = &case.brief.spec;
+        let shown = json!({"name": name, "description": description, "inputSchema": input_schema, "outputSchema": output_schema, "hosts": hosts, "secrets": secrets});
         let effect = if case.purpose == Purpose::Retire { "retire it" } else { "have it built" };
-        format!(
-            "{}\n\n{}",
-            fenced(&format!("{}\n\n{:#}", case.brief.reason, json!(case.brief.spec))),
-            self.how_to_answer(effect)
-        )
+        format!("{}\n\n{}", fenced(&format!("{shown:#}")), self.how_to_answer(effect))
     }
 
     /// The Toolyard user whom the settings let this login act as.

@@ -184,7 +184,7 @@ impl Agents {
         let Case { row, purpose, stage, brief } = case;
         Ok(Proposal {
             owner: self.name_of(&row.owner_id).await?,
-            failure: Some(row.failure).filter(|failure| !failure.is_empty()),
+            failure: (stage == Stage::Failed).then_some(row.failure),
             id: row.id,
             tool_id,
             purpose,

@@ -54,9 +54,12 @@ impl Agents {
             .filter(|case| case.row.name == name && case.stage == Stage::Live && source.is_some())
             .max_by_key(|case| case.row.created_at);
         let base = base.map(|case| case.row.approval_id.clone());
+        // To reject some code is not to reject its idea.
         earlier.retain(|case| {
             case.stage.is_open()
-                || (case.stage == Stage::Rejected && [Purpose::New, Purpose::Change].contains(&case.purpose))
+                || (case.stage == Stage::Rejected
+                    && case.row.failure.is_empty()
+                    && [Purpose::New, Purpose::Change].contains(&case.purpose))
         });
 
         let query = ToolQuery { text: Some(format!("{}\n{}", spec.name, spec.description)), ..ToolQuery::default() };

@@ -91,7 +91,7 @@ pub(crate) enum Undo {
     Unshare { source_id: String },
     Redefine { version_id: String, tools: Vec<Tool> },
     Price { user: String, key: String, earlier: Credit },
-    Release { version_id: String, grants: Box<Undo> },
+    Release { version_id: String },
     Revive { source_id: String, grants: Grants },
     Nothing,
 }
@@ -183,7 +183,17 @@ impl Action {
                 changes.iter().map(|change| format!("{}: {}", change.tool, change.what)).collect()
             }
             Self::Write { reason, spec, .. } => format!("{reason}\n{spec:#}").lines().map(String::from).collect(),
-            Self::Release(release) => release.patch.lines().map(String::from).chain(self.terms()).collect(),
+            Self::Release(release) => {
+                let packages = release
+                    .lockfile
+                    .lines()
+                    .skip_while(|line| *line != "packages:")
+                    .take_while(|line| *line != "snapshots:");
+                let packages = packages
+                    .filter_map(|line| Some(format!("it depends on {}", line.strip_prefix("  ")?.strip_suffix(':')?)));
+                let packages = packages.filter(|line| !line.contains("  ") && !line.contains("@file:"));
+                release.patch.lines().map(String::from).chain(packages).chain(self.terms()).collect()
+            }
             Self::Retire { reason, .. } => vec![reason.clone()],
             _ => Vec::new(),
         }
@@ -326,7 +336,7 @@ impl Registry {
                 let most = earlier.min(self.store.accepted_price(&user, &key).await?);
                 self.store.accept_price(&user, &key, most).await
             }
-            Undo::Release { version_id, grants } => self.take_down(&version_id, *grants).await,
+            Undo::Release { version_id } => self.take_down(&version_id).await,
             Undo::Revive { source_id, grants } => self.revive_written(&source_id, grants).await,
             Undo::Nothing => Ok(()),
             Undo::Unshare { source_id } => {

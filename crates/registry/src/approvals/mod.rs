@@ -235,6 +235,22 @@ impl Registry {
         progress: &dyn Progress,
     ) -> Result<Approval> {
         caller.need(Scope::Approve)?;
+        let settle = Box::pin(self.settle_approval(caller, id, decision, progress));
+        if !matches!(self.approval(caller, id).await?.action, Action::Release(_)) {
+            return settle.await;
+        }
+        // Going live takes long enough for a rejection to come in the middle of it.
+        let settled = self.alone(&format!("approval {id}"), settle).await?;
+        settled.ok_or_else(|| ErrorKind::Conflict.error("that request is being answered now"))
+    }
+
+    async fn settle_approval(
+        &self,
+        caller: &Caller,
+        id: &str,
+        decision: State,
+        progress: &dyn Progress,
+    ) -> Result<Approval> {
         let (row, expected) = (
             self.visible_approval(caller, id).await?,
             if decision == State::RolledBack { State::Approved } else { State::Pending },
@@ -268,6 +284,9 @@ impl Registry {
                     .cannot("log the change")?;
             }
             State::RolledBack => self.take_back(serde_json::from_str(&undo).cannot("read the request")?).await?,
+            State::Rejected if let Action::Release(release) = &action => {
+                self.refuse_release(&row.owner_id, release).await?
+            }
             State::Rejected | State::Pending | State::Used => {}
         }
         let log = |row: &mut StoredApproval| {

@@ -17,6 +17,8 @@ use crate::{Caller, Registry};
 
 /// A version's trouble, until a fix has been proposed.
 pub const FAILING: &str = "failing";
+/// The model that writes a tool is told to start such errors so.
+const EXCUSES: [&str; 2] = ["invalid input:", "unavailable:"];
 const FAILURES_IN_A_ROW: u32 = 3;
 /// Among the recent calls, this many ask for a fix.
 const RECURRING_FAILURES: u32 = 5;
@@ -134,11 +136,12 @@ impl Registry {
     pub(crate) async fn tally_written(&self, source: &Resolved, outcome: &Outcome, took: Duration) -> Result<()> {
         let is_own_fault =
             |kind| [ErrorKind::Tool, ErrorKind::Package, ErrorKind::Timeout, ErrorKind::Limit].contains(&kind);
-        // Another service's outage says nothing of this code.
-        let is_outage = outcome.traffic.snags.iter().any(|snag| matches!(snag, Snag::Unreachable { .. }));
+        // A caller's mistake, or another service's outage, says nothing of this code.
+        let is_excused = outcome.traffic.snags.iter().any(|snag| matches!(snag, Snag::Unreachable { .. }))
+            || outcome.result.as_ref().is_err_and(|error| EXCUSES.iter().any(|excuse| error.message.contains(excuse)));
         let error = match &outcome.result {
             Ok(_) => None,
-            Err(error) if is_own_fault(error.kind) && !is_outage => Some(text::head(&error.in_full(), 1000)),
+            Err(error) if is_own_fault(error.kind) && !is_excused => Some(text::head(&error.in_full(), 1000)),
             Err(_) => return Ok(()),
         };
         let tallied = self.store.tally_release(&source.version.id, took.as_micros() as i64, error.as_deref()).await?;

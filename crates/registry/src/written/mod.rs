@@ -11,11 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolyard_npm::{Installed, LocalPackage, Request};
-use toolyard_store::{Acceptance, GrantHolder, StoredRelease, StoredSource, StoredVersion};
-use toolyard_types::{Access, Call, ContentHash, ErrorKind, Grants, Progress, Result, Silent, text};
+use toolyard_store::{Acceptance, GrantHolder, StoredGrants, StoredRelease, StoredSource, StoredVersion};
+use toolyard_types::{Access, Call, ContentHash, Context, ErrorKind, Grants, Progress, Result, Silent, text};
 
 use crate::Registry;
-use crate::approvals::Undo;
+use crate::approvals::{Action, Undo};
 use crate::grants::GrantChange;
 use crate::install::identity;
 
@@ -49,6 +49,20 @@ pub struct Trial {
     pub tests_passed: usize,
     /// For each input, the tool's output.
     pub outputs: Vec<Result<Value>>,
+}
+
+impl Release {
+    fn without_its_grants(&self, grants: &Grants) -> Grants {
+        let mut rest = grants.clone();
+        for GrantChange { secrets, hosts, .. } in &self.grants {
+            rest.secrets.retain(|name, _| !secrets.contains(name));
+            rest.secrets.extend(secrets.iter().filter_map(|name| {
+                Some((name.clone(), self.held.secrets.get(name).filter(|_| grants.secrets.contains_key(name))?.clone()))
+            }));
+            rest.hosts.retain(|host| !hosts.contains(host) || self.held.hosts.contains(host));
+        }
+        rest
+    }
 }
 
 pub(crate) fn is_written(source: &StoredSource) -> bool {
@@ -114,7 +128,14 @@ impl Registry {
         release: &Release,
         progress: &dyn Progress,
     ) -> Result<Undo> {
-        let earlier = self.written_source(owner, &release.name).await?.map(|source| source.accepted);
+        let earlier = self.written_source(owner, &release.name).await?;
+        // Code that was retired is nothing to fall back on.
+        for retired in earlier.iter().filter(|source| !source.holds_name) {
+            for version in self.store.versions(retired).await? {
+                self.store.mark_version(&version, None, true).await?;
+            }
+        }
+        let earlier = earlier.map(|source| source.accepted);
         let installed =
             self.npm.install_again(&LocalPackage::of_files(&release.files)?, &release.lockfile, progress).await?;
         if installed.version != release.hash {
@@ -123,7 +144,15 @@ impl Registry {
         let (source, version) =
             self.enter(&identity(owner, ORIGIN, &release.name), installed, None, Acceptance::Added).await?;
         let grants = self.grant_exactly(GrantHolder::user(owner), &source.id, &version.hash, &release.grants).await?;
-        let adds_grants = matches!(&grants, Undo::Restore { change, .. } if change.0 != change.1);
+        let adds_grants =
+            matches!(&grants, Undo::Restore { change, .. } if release.without_its_grants(&change.1) != change.1);
+        if adds_grants {
+            let unpin = |row: &mut StoredGrants| {
+                row.other_pins.0.clear();
+                Ok(())
+            };
+            self.store.change_grants(&GrantHolder::user(owner), &source.id, unpin).await?;
+        }
         let (calls, failures, micros, recent, last_error, trouble) = Default::default();
         self.store
             .put_release(StoredRelease {
@@ -153,16 +182,43 @@ impl Registry {
             }
         }
         self.index_if_possible(&source.id, progress).await?;
-        Ok(Undo::Release { version_id: version.id, grants: Box::new(grants) })
+        Ok(Undo::Release { version_id: version.id })
+    }
+
+    /// A process may have died while it was putting this live.
+    pub(crate) async fn refuse_release(&self, owner: &str, release: &Release) -> Result<()> {
+        let Ok(Some(source)) = self.written_source(owner, &release.name).await else { return Ok(()) };
+        let versions = self.store.versions(&source).await?;
+        let Some(version) = versions.iter().find(|version| version.hash == release.hash) else { return Ok(()) };
+        self.take_grants_back(&source, release).await?;
+        self.take_down(&version.id).await
+    }
+
+    async fn take_grants_back(&self, source: &StoredSource, release: &Release) -> Result<()> {
+        let reduce = |row: &mut StoredGrants| {
+            row.grants.0 = release.without_its_grants(&row.grants.0);
+            Ok(())
+        };
+        self.store.change_grants(&GrantHolder::user(&source.identity.owner), &source.id, reduce).await.map(drop)
     }
 
     /// The newest version that stays takes its calls and its pins. With none, the source goes.
-    pub(crate) async fn take_down(&self, version_id: &str, grants: Undo) -> Result<()> {
+    pub(crate) async fn take_down(&self, version_id: &str) -> Result<()> {
         let Some(version) = self.store.version(version_id).await? else { return Ok(()) };
         let Some(source) = self.store.source(&version.source_id).await? else { return Ok(()) };
+        if !source.holds_name {
+            return Err(ErrorKind::Conflict.error(format!("{} is retired", source.identity.name)));
+        }
         let Some(heir) = self.heir_of(&source, &version).await? else { return self.remove_source(&source).await };
         if source.accepted == version.hash {
-            Box::pin(self.take_back(grants)).await?;
+            // Those of each version since the heir, as one in between may have gone already.
+            for later in self.store.releases(&source.id).await?.iter().rev().take_while(|it| it.version_id != heir.id) {
+                let action =
+                    self.store.approval(&later.approval_id).await?.map(|row| serde_json::from_str(&row.action));
+                if let Some(Action::Release(release)) = action.transpose().cannot("read the request")? {
+                    self.take_grants_back(&source, &release).await?;
+                }
+            }
             self.store.accept_version(&source.identity, &heir.hash, Acceptance::Added).await?;
         }
         for pin in self.store.pins_of(&source.id).await?.iter().filter(|pin| pin.version_hash == version.hash.as_str())
@@ -190,7 +246,7 @@ impl Registry {
         };
         self.written_source(&source.identity.owner, &source.identity.name).await?;
         self.store.accept_version(&source.identity, &source.accepted, Acceptance::Added).await?;
-        let restore = |row: &mut toolyard_store::StoredGrants| {
+        let restore = |row: &mut StoredGrants| {
             (row.version_hash, row.grants.0) = (source.accepted.to_string(), grants);
             Ok(())
         };

@@ -166,3 +166,28 @@ fn a_written_tool_gets_the_grants_that_a_person_has_seen_and_no_agent_can_approv
     yard.approve("new", "review").ok();
     assert!(yard.shell("grant written-word-count").line().contains("COUNT_KEY"));
 }
+
+#[test]
+fn a_rollback_leaves_no_later_grant_and_a_callers_mistake_causes_none() {
+    let models = ModelMock::start();
+    let (yard, mut keyed) = (maker(TestYard::new(), &models), spec());
+    keyed["secrets"] = json!([{"name": "COUNT_KEY", "hosts": ["a.test"]}]);
+    yard.set_secret("COUNT_KEY", "a-long-enough-key");
+    let release = |purpose, spec, body: &str, answer: &str| {
+        yard.request(&models, [writing(&[body]), proposing(spec, 0.9)].concat());
+        yard.approve(purpose, "proposed").ok();
+        let id = yard.proposal(purpose, "review")["approvalId"].as_str().unwrap().to_owned();
+        yard.shell(&format!("approve {id} {answer}")).ok();
+        id
+    };
+    release("new", spec(), COUNTS, "--reject");
+    release("new", spec(), COUNTS, "");
+    let second = release("change", keyed.clone(), COUNTS, "");
+    release("change", keyed, &format!("if (!text) throw new Error('invalid input: it is empty'); {BREAKS}"), "");
+    yard.run(&["approve", &second, "--roll-back"]).ok();
+    for (text, error) in [("", "it is empty"), ("a b c d", "too long")] {
+        (0..3).for_each(|_| _ = yard.call(TOOL, json!({"text": text})).fails_with(error));
+    }
+    assert_eq!(yard.call(TOOL, json!({"text": "a b c d"})).json(), json!({"words": 4}));
+    assert!(!yard.shell("grant --json").line().contains("COUNT_KEY"));
+}
