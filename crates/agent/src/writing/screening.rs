@@ -114,9 +114,17 @@ impl Agents {
                 let (requester, agent_id, place) =
                     (caller.user.clone(), conversation.agent_id.clone(), conversation.name.clone());
                 let brief = Brief { spec, reason, requester, agent_id, place, model: writer, base, failure: None };
-                let case = self.open_case(id, &owner, purpose, brief).await?;
-                self.store().set_star(&caller.user, &case.subject(), true).await?;
-                let case = self.ask_about(case).await?;
+                // Or a server would take the new row for one that a crash has left, and ask about it too.
+                let lease = format!("proposal {id}");
+                let open = async {
+                    let case = self.open_case(id, &owner, purpose, brief).await?;
+                    self.store().set_star(&caller.user, &case.subject(), true).await?;
+                    self.ask_about(case).await
+                };
+                let case = self
+                    .alone(&lease, open)
+                    .await?
+                    .ok_or_else(|| ErrorKind::Conflict.error("it is proposed already"))?;
                 return Ok(format!(
                     "It is proposal {}. Nothing is built until a person approves it: toolyard approve {}",
                     case.row.id, case.row.approval_id

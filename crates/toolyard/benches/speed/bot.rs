@@ -17,7 +17,7 @@ const FILL: &str = "const [file, count] = process.argv.slice(1);
     new (require('node:sqlite').DatabaseSync)(file).exec(`
       WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
       INSERT INTO bot_messages (id, owner_id, guild, channel, author, text, folded, is_addressed, state, created_at)
-      SELECT i, 'discord.' || (10 + i % 500), 500, 1000 + i % 20, 'user', hex(randomblob(40)), lower(hex(randomblob(40))),
+      SELECT i, (SELECT min(id) FROM users), 500, 1000 + i % 20, 'user', hex(randomblob(40)), lower(hex(randomblob(40))),
         0, 'done', '2026-01-01T00:00:00Z' FROM n`)";
 
 struct Running(Child, String);
