@@ -107,6 +107,12 @@ fn a_kill_at_any_step_loses_no_proposal_and_repeats_no_post() {
     let (mut server, mut kills) = (Some(discord.serve(&yard)), 0_u64);
     let mut until = |what: &str, holds: &dyn Fn() -> bool| {
         eventually(what, || {
+            // A kill can also fall between the note of a post and its sending. A person then says to send it.
+            for request in yard.shell("approve --json").json().as_array().unwrap() {
+                if request["summary"].as_str().unwrap().starts_with("send a post again") {
+                    yard.run(&["approve", request["id"].as_str().unwrap()]).ok();
+                }
+            }
             let holds = holds();
             if holds || std::mem::replace(&mut kills, stalled()) != kills {
                 drop(server.take());
