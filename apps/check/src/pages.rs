@@ -30,7 +30,7 @@ fn badge(severity: &Severity) -> Html {
     ui::badge(["bad", "warn", ""][*severity as usize], severity.as_str())
 }
 
-pub(crate) async fn show(platform: &Platform, Visit { caller, path, window }: Visit<'_>) -> Result<Page> {
+pub(crate) async fn show(platform: &Platform, Visit { caller, path, window, .. }: Visit<'_>) -> Result<Page> {
     if caller.user.is_empty() {
         return Err(ErrorKind::Unauthenticated.error("sign in first"));
     }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use toolyard_types::ContentHash;
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
+pub const STYLE: &str = "text/css; charset=utf-8";
+pub const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLES: &str = concat!(
     include_str!("../assets/tokens.css"),
     include_str!("../assets/layout.css"),
@@ -12,9 +13,11 @@ const STYLES: &str = concat!(
     include_str!("../assets/content.css"),
 );
 
-/// Each with its name and its media type.
-pub const FILES: [(&str, &str, &str); 7] = [
-    ("app.css", "text/css; charset=utf-8", STYLES),
+/// A name, a media type and the text.
+pub type Asset = (&'static str, &'static str, &'static str);
+
+pub const FILES: [Asset; 7] = [
+    ("app.css", STYLE, STYLES),
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
     ("app.js", SCRIPT, include_str!("../assets/app.js")),
     ("page.js", SCRIPT, include_str!("../assets/page.js")),
@@ -27,4 +30,10 @@ pub fn folder() -> &'static str {
     static FOLDER: LazyLock<String> =
         LazyLock::new(|| format!("/assets/{}", &ContentHash::of_parts(FILES.map(|(_, _, text)| text)).as_str()[..12]));
     &FOLDER
+}
+
+/// The folder of an app's own files, inside that of the shared ones.
+pub fn folder_of(app: &dyn crate::App) -> String {
+    let hash = ContentHash::of_parts(app.assets().iter().map(|(_, _, text)| *text));
+    format!("{}/{}-{}", folder(), app.name(), &hash.as_str()[..12])
 }

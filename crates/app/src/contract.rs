@@ -11,6 +11,7 @@ use toolyard_store::Window;
 use toolyard_store::apps::Migration;
 use toolyard_types::{Call, Json, Progress, Result, Tool};
 
+use crate::assets::Asset;
 use crate::{Html, Platform};
 
 #[async_trait]
@@ -35,7 +36,13 @@ pub trait App: Send + Sync {
     /// Runs one of those, as the home's owner, and returns the exit code.
     async fn command(&self, platform: &Platform, arguments: &ArgMatches, console: &dyn Console) -> Result<u8>;
 
+    /// Errors go out as JSON for a POST, and for a path that has `api/` in it. Otherwise they are pages.
     async fn page(&self, platform: &Platform, visit: Visit<'_>) -> Result<Page>;
+
+    /// Its scripts and styles, for anyone to fetch from [`crate::assets::folder_of`].
+    fn assets(&self) -> &'static [Asset] {
+        &[]
+    }
 
     /// Its jobs and ports. A server runs this for as long as the app is enabled, and again if it fails.
     async fn serve(&self, _platform: &Arc<Platform>) -> Result<()> {
@@ -60,6 +67,12 @@ pub struct Visit<'a> {
     pub path: &'a str,
     /// The rows that were asked for, if the page is a list.
     pub window: Window,
+    /// As it was sent.
+    pub query: &'a str,
+    /// What a POST sent. Without it, this is a GET, which any site can link to, and which must change nothing.
+    pub body: Option<&'a [u8]>,
+    /// Where others reach this server, with no slash at the end.
+    pub base_url: &'a str,
 }
 
 pub enum Page {
@@ -73,6 +86,10 @@ pub enum Page {
         media_type: &'static str,
         content: Vec<u8>,
     },
+    /// HTML that a stranger's code wrote. It gets an origin of its own, with no cookies and no scripts.
+    Foreign(String),
+    /// A redirect to that path.
+    Elsewhere(String),
 }
 
 /// A tool whose input is an `I`.

@@ -6,7 +6,7 @@ use crate::Html;
 
 /// Nothing inline runs or styles, and nothing comes from another site.
 pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+    media-src 'self' blob:; frame-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 #[derive(Clone)]
 pub struct Link {
@@ -30,3 +30,8 @@ pub struct Frame {
     pub preview: Option<(String, String)>,
     pub body: Html,
 }
+
+/// For [`crate::Page::Foreign`]. Themes load their fonts and styles from other sites.
+pub const FOREIGN_POLICY: &str = "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; \
+    style-src 'unsafe-inline' https:; font-src data: https:; img-src data: https:; form-action 'none'; \
+    frame-ancestors 'self'";

@@ -21,7 +21,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
 pub use contract::{App, Console, Page, Visit, input, tool};
-pub use frame::{CONTENT_POLICY, Frame, Link};
+pub use frame::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Link};
 pub use lettering::Face;
 pub use platform::{AppStatus, Platform};
 pub use reach::Reach;

@@ -66,6 +66,10 @@ impl Platform {
         Ok(platform)
     }
 
+    pub fn built_in(&self) -> &'static [&'static dyn App] {
+        self.apps
+    }
+
     pub fn app(&self, name: &str) -> Result<&'static dyn App> {
         self.apps.iter().copied().find(|app| app.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             ErrorKind::NotFound.error(format!("there is no app {}", text::head(name, 100))).hint("toolyard app list")

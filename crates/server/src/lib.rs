@@ -45,5 +45,8 @@ fn router(platform: Arc<Platform>, stopping: CancellationToken) -> axum::Router 
         Arc::new(Server { registry: Arc::clone(&****platform), platform, rates, service, sessions, logins, stopping });
     let mut table = routes::table();
     table.0.extend(pages::table().0);
-    oauth::add_to(mcp::add_to(pages::add_assets(table.into_router(server.clone())), &server), &server)
+    oauth::add_to(
+        mcp::add_to(pages::add_assets(table.into_router(server.clone()), server.platform.built_in()), &server),
+        &server,
+    )
 }

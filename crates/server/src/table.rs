@@ -172,7 +172,8 @@ impl Route {
     }
 
     async fn serve(&self, server: Arc<Server>, request: Request) -> Response {
-        let page = self.is_page.then(|| request.uri().clone());
+        let is_for_a_person = self.is_page && self.method == Method::GET && !request.uri().path().contains("/api/");
+        let page = is_for_a_person.then(|| request.uri().clone());
         let mut response = self.handle(server, request).await.unwrap_or_else(|refusal| match page {
             Some(page) => crate::pages::refuse(refusal, &page),
             None => refusal.respond(self.is_executor),
@@ -212,6 +213,8 @@ impl Route {
                 )
                 .await?
             }
+            // A stranger on a public listing gets no more room than a form needs.
+            Takes::Upload | Takes::Document if caller.user.is_empty() => read_body(body, USUAL_BODY).await?,
             Takes::Upload | Takes::Document => read_body(body, UPLOAD).await?,
         };
         let visit = self.is_page.then(|| Box::new(crate::pages::Visit::of(&server, &head)));

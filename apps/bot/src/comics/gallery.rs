@@ -8,7 +8,7 @@ use toolyard_types::{Context, ErrorKind, Result, Scope};
 use super::FOLDER;
 use crate::tables::comic::{Column, Entity, Model};
 
-pub(crate) async fn page(platform: &Platform, Visit { caller, path, window }: Visit<'_>) -> Result<Page> {
+pub(crate) async fn page(platform: &Platform, Visit { caller, path, window, .. }: Visit<'_>) -> Result<Page> {
     #[derive(Template)]
     #[template(path = "gallery.html")]
     struct Gallery<'a> {

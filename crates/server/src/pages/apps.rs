@@ -10,12 +10,13 @@ use super::frame::Screen;
 
 use crate::gate::Access::{Reader, With};
 use crate::request::Cx;
-use crate::table::{Handled, Table};
+use crate::table::{Handled, Table, Takes};
 
 pub(super) fn add_to(table: &mut Table) {
     table.add("GET /dashboard/apps", With(Scope::Search), "Apps", list);
     table.add("GET /apps/{app}", Reader, "An app", page);
     table.add("GET /apps/{app}/{*path}", Reader, "A page of an app", page);
+    table.add("POST /apps/{app}/{*path}", Reader, "A route of an app", post).takes = Takes::Upload;
 }
 
 async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
@@ -29,6 +30,14 @@ async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
 }
 
 async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
+    visit(&cx, None).await
+}
+
+async fn post(cx: Cx, _: Plain) -> Handled<Screen> {
+    visit(&cx, Some(&cx.upload)).await
+}
+
+async fn visit(cx: &Cx, body: Option<&[u8]>) -> Handled<Screen> {
     #[derive(Template)]
     #[template(ext = "html", source = "{{ self.0 }}{{ self.1 }}")]
     struct Paged(Html, Html);
@@ -41,9 +50,13 @@ async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
     if cx.caller.terms.collection.is_some() || cx.caller.terms.source.is_some() {
         return Err(ErrorKind::Denied.error("a key that is limited to a collection or source opens no app").into());
     }
-    let visit = Visit { caller: &cx.caller, path: cx.param("path"), window: cx.window };
+    let (base_url, query) = cx.visit.as_ref().map_or(("", None), |asked| (&*asked.base_url, asked.uri.query()));
+    let (path, query) = (cx.param("path"), query.unwrap_or_default());
+    let visit = Visit { caller: &cx.caller, path, window: cx.window, query, body, base_url };
     Ok(match app.page(platform, visit).await? {
         Page::Shown { title, body, has_more } => cx.screen(&title, Paged(body, cx.pager_if(has_more))).await?,
         Page::File { media_type, content } => Screen::File(media_type, content),
+        Page::Foreign(html) => Screen::Foreign(html),
+        Page::Elsewhere(path) => Screen::Elsewhere(path),
     })
 }

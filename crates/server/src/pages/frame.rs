@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use schemars::{Schema, SchemaGenerator};
-use toolyard_app::{CONTENT_POLICY, Frame, Html, Link, ui};
+use toolyard_app::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Html, Link, ui};
 use toolyard_store::Window;
 use toolyard_types::{Error, ErrorKind, Scope};
 
@@ -43,8 +43,8 @@ const ADMIN: &[(&str, &str)] = &[
 /// The address that was asked for.
 #[derive(Default)]
 pub(crate) struct Visit {
-    base_url: String,
-    uri: Uri,
+    pub(super) base_url: String,
+    pub(super) uri: Uri,
 }
 
 impl Visit {
@@ -58,6 +58,7 @@ pub(super) enum Screen {
     Elsewhere(String),
     /// Its media type and its content.
     File(&'static str, Vec<u8>),
+    Foreign(String),
 }
 
 impl Answer for Screen {
@@ -68,6 +69,11 @@ impl Answer for Screen {
         match self {
             Self::Shown(frame) => (headers, axum::response::Html(Html::of(&*frame).into_string())).into_response(),
             Self::File(kind, content) => (headers, [(header::CONTENT_TYPE, kind)], content).into_response(),
+            Self::Foreign(html) => {
+                let headers =
+                    [(header::CONTENT_SECURITY_POLICY, FOREIGN_POLICY), (header::REFERRER_POLICY, "no-referrer")];
+                (headers, axum::response::Html(html)).into_response()
+            }
             Self::Elsewhere(path) => (headers, Redirect::to(&path)).into_response(),
         }
     }

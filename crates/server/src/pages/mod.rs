@@ -21,7 +21,7 @@ mod tool;
 use axum::Router;
 use axum::http::header;
 pub(crate) use frame::{Visit, refuse};
-use toolyard_app::assets;
+use toolyard_app::{App, assets};
 
 use crate::table::Table;
 
@@ -49,14 +49,16 @@ pub(crate) fn table() -> Table {
     table
 }
 
-pub(crate) fn add_assets(router: Router) -> Router {
-    assets::FILES.into_iter().fold(router, |router, (name, media_type, text)| {
+pub(crate) fn add_assets(router: Router, apps: &[&dyn App]) -> Router {
+    let shared = assets::FILES.into_iter().map(|file| (assets::folder().to_owned(), file));
+    let own = apps.iter().flat_map(|app| app.assets().iter().map(|file| (assets::folder_of(*app), *file)));
+    shared.chain(own).fold(router, |router, (folder, (name, media_type, text))| {
         let headers = [
             (header::CONTENT_TYPE, media_type),
             (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         ];
-        router.route(&format!("{}/{name}", assets::folder()), axum::routing::get(async move || (headers, text)))
+        router.route(&format!("{folder}/{name}"), axum::routing::get(async move || (headers, text)))
     })
 }
 
