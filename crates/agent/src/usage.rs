@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{NaiveDate, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolyard_model::{Budget, Usage};
+use toolyard_model::{Budget, Caps, Usage};
 use toolyard_registry::Caller;
 use toolyard_store::{ModelUsage, Window};
 use toolyard_types::{Result, Scope};
@@ -37,16 +37,25 @@ fn today() -> String {
 }
 
 impl Agents {
+    /// In UTC.
+    pub async fn spent_today(&self, user: &str) -> Result<Usage> {
+        let (rows, mut spent) =
+            (self.store().model_usage(Some(user), &today(), Window::first(u32::MAX)).await?, Usage::default());
+        rows.iter().for_each(|row| spent += usage_of(row));
+        Ok(spent)
+    }
+
+    /// For one piece of work, under the settings' caps for a run.
+    pub async fn run_budget(&self, user: &str) -> Result<Arc<Budget>> {
+        let models = &self.settings().models;
+        let caps = Caps { tokens: Some(models.run_tokens), cost: Some(models.run_cost) };
+        Ok(self.daily_budget(user).await?.for_run(caps, Usage::default()))
+    }
+
     /// All that is spent under it is counted for the user.
     pub async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
-        let (cap, mut spent) = (self.settings().models.daily_cost, Usage::default());
-        if cap.is_some() {
-            self.store()
-                .model_usage(Some(user), &today(), Window::first(u32::MAX))
-                .await?
-                .iter()
-                .for_each(|row| spent += usage_of(row));
-        }
+        let cap = self.settings().models.daily_cost;
+        let spent = if cap.is_some() { self.spent_today(user).await? } else { Usage::default() };
         let (user, ledger) = (user.to_owned(), self.journal.ledger());
         Ok(Budget::daily(cap, spent, move |model, usage| {
             ledger(ModelUsage {

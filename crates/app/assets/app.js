@@ -73,6 +73,12 @@ find(document, "#reveal", HTMLElement).addEventListener("close", () =>
   find(document, "#reveal pre", HTMLElement).replaceChildren(),
 );
 
+// A page that shows work under way keeps itself up to date.
+setInterval(() => {
+  if (!document.hidden && document.querySelector("[data-under-way]"))
+    renew(["main"]).catch(() => {});
+}, 2000);
+
 // On a phone, the row of sections is wider than the screen.
 for (const current of document.querySelectorAll(":is(.sections, .tabs) [aria-current]")) {
   const [row, { left }] = [current.parentElement, current.getBoundingClientRect()];

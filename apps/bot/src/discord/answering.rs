@@ -7,7 +7,6 @@ use chrono::{TimeDelta, Utc};
 use serde_json::json;
 use toolyard_agent::{Ask, Extras, Finished};
 use toolyard_registry::Caller;
-use toolyard_store::Window;
 use toolyard_types::{ErrorKind, Result, Silent};
 use twilight_http::request::Method;
 
@@ -101,15 +100,8 @@ impl Bot {
     }
 
     async fn run_turn(&self, caller: &Caller, said: &Said, conversation: &str) -> Result<Option<Finished>> {
-        let (platform, today) = (&self.platform, Utc::now().date_naive().to_string());
-        let spent: i64 = platform
-            .store()
-            .model_usage(Some(&caller.user), &today, Window::first(u32::MAX))
-            .await?
-            .iter()
-            .map(|row| row.nanodollars)
-            .sum();
-        let left = self.settings.daily_cost - spent as f64 / 1e9;
+        let platform = &self.platform;
+        let left = self.settings.daily_cost - platform.spent_today(&caller.user).await?.cost.unwrap_or(0.0);
         if left <= 0.0 {
             return Err(ErrorKind::TooMany.error("You have used today's allowance. It starts again at midnight UTC."));
         }

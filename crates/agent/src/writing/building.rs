@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use toolyard_model::{Caps, Usage, structured};
+use toolyard_model::structured;
 use toolyard_registry::approvals::Action;
 use toolyard_registry::written::{Release, Trial};
 use toolyard_registry::{CallRequest, Caller};
@@ -32,8 +32,7 @@ impl Agents {
     pub(super) async fn build(&self, case: &Case, progress: &dyn Progress) -> Result<Release> {
         let (owner, spec, settings) = (&case.row.owner_id, &case.brief.spec, self.settings());
         let model = self.model(owner, None, case.brief.model.as_deref()).await?;
-        let caps = Caps { tokens: Some(settings.models.run_tokens), cost: Some(settings.models.run_cost) };
-        let budget = self.daily_budget(owner).await?.for_run(caps, Usage::default());
+        let budget = self.run_budget(owner).await?;
         let (mut count, mut held, mut live) = Default::default();
         if let Some(source) = self.written_source(owner, &case.row.name).await? {
             let (versions, releases) =

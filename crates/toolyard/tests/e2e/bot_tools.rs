@@ -1,6 +1,8 @@
 //! The bot's built-in tools, against the mocks in `fixtures/services`.
 
 mod comics;
+#[cfg(feature = "check")]
+mod github;
 mod local;
 mod posting;
 mod reading;
@@ -12,7 +14,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 
 use crate::mcp_client::listening;
-use crate::server::{Answer, Running};
+use crate::server::{Answer, Running, http};
 use crate::yard::{Output, TestYard};
 
 const HOSTS: [&str; 6] =
@@ -41,8 +43,7 @@ impl Services {
     }
 
     fn tell(&self, path: &str, body: Value) -> Value {
-        let http = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Answer::from(http.post(format!("{}/{path}", self.url)).body(body.to_string())).ok()
+        Answer::from(http().post(format!("{}/{path}", self.url)).body(body.to_string())).ok()
     }
 
     fn fail(&self, faults: Value) {

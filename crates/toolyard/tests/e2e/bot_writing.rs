@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::discord_fake::{APPROVER, Discord, GENERAL, MEMBER, http};
+use crate::discord_fake::{APPROVER, Discord, GENERAL, MEMBER};
 use crate::gitea::Gitea;
 use crate::mcp_client::listening;
 use crate::model_mock::{ModelMock, calls, says};
-use crate::server::{Answer, column};
+use crate::server::{Answer, column, http};
 use crate::writing::{BREAKS, COUNTS, TOOL, script};
 use crate::yard::{TestYard, eventually};
 

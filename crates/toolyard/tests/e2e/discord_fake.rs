@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::mcp_client::listening;
 use crate::model_mock::{MODEL_KEY, ModelMock};
-use crate::server::{Answer, Running, TestServer};
+use crate::server::{Answer, Running, TestServer, http};
 use crate::yard::{TestYard, eventually};
 
 pub const APPROVER: &str = "1";
@@ -16,10 +16,6 @@ pub const BOT_TOKEN: &str = "the-bot-token";
 pub struct Discord {
     pub url: String,
     _process: Running,
-}
-
-pub fn http() -> reqwest::blocking::Client {
-    reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).timeout(None).build().unwrap()
 }
 
 impl Discord {

@@ -5,8 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::discord_fake::http;
-use crate::server::{Answer, Running, free_port};
+use crate::server::{Answer, Running, free_port, http};
 use crate::yard::{TestYard, eventually, provided};
 
 const PASSWORD: &str = "correct horse";

@@ -22,7 +22,7 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
-#[cfg(all(feature = "bot", feature = "check"))]
+#[cfg(feature = "bot")]
 mod discord_fake;
 mod egress;
 mod executor;

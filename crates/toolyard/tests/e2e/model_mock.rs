@@ -37,7 +37,7 @@ impl ModelMock {
     }
 
     pub fn post(&self, path: &str, body: Value) -> Answer {
-        let http = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let http = crate::server::http();
         let request =
             http.post(format!("{}{path}", self.url)).bearer_auth(MODEL_KEY).header("anthropic-version", "2023-06-01");
         request.header("x-api-key", MODEL_KEY).header("x-goog-api-key", MODEL_KEY).body(body.to_string()).into()

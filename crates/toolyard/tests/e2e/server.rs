@@ -42,6 +42,11 @@ pub struct Answer {
     pub json: Value,
 }
 
+pub fn http() -> reqwest::blocking::Client {
+    let builder = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]);
+    builder.redirect(reqwest::redirect::Policy::none()).timeout(None).build().unwrap()
+}
+
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
@@ -53,12 +58,7 @@ impl TestYard {
         let mut link = || lines.next().map(|line| line[line.find("http").expect(&line)..].to_owned()).unwrap();
         let (url, sign_in_link) = (link(), link());
         std::thread::spawn(move || lines.for_each(|line| eprintln!("server: {line}")));
-        let http = reqwest::blocking::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(None);
-        TestServer { url, sign_in_link, http: http.build().unwrap(), process }
+        TestServer { url, sign_in_link, http: http(), process }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::model_mock::{ModelMock, calls, says};
-use crate::server::column;
+use crate::server::{Running, column};
 use crate::yard::{TestYard, eventually};
 
 pub const TOOL: &str = "written-word-count::wordCount";
@@ -63,13 +63,13 @@ impl TestYard {
         self.run(&["approve", self.proposal(purpose, stage)["approvalId"].as_str().unwrap()])
     }
 
-    fn request(&self, models: &ModelMock, script: Vec<Value>) -> String {
+    pub fn request(&self, models: &ModelMock, script: Vec<Value>) -> String {
         models.script(script);
         self.run(&["agent", "ask", "--agent", "maker", "Make me a tool that counts words."]).line()
     }
 }
 
-fn maker(yard: TestYard, models: &ModelMock) -> TestYard {
+pub fn maker(yard: TestYard, models: &ModelMock) -> TestYard {
     let yard = yard.with_models(models);
     yard.shell("agent create maker --search --write-tools").ok();
     yard
@@ -140,6 +140,51 @@ fn a_tool_is_mended_a_bounded_number_of_times_and_its_versions_share_calls() {
         yard.approve("retire", "proposed").ok();
         assert!(!yard.shell("list --json").line().contains("written"));
     }
+}
+
+fn go_live(yard: &TestYard, models: &ModelMock, purpose: &str, body: &str) {
+    yard.request(models, script(&[body]));
+    yard.approve(purpose, "proposed").ok();
+    yard.approve(purpose, "review").ok();
+}
+
+#[test]
+fn failures_that_recur_become_a_proposed_fix() {
+    let models = ModelMock::start();
+    let yard = maker(TestYard::new(), &models);
+    go_live(&yard, &models, "new", COUNTS);
+    go_live(&yard, &models, "change", BREAKS);
+    let _server = yard.serve();
+    for _ in 0..5 {
+        yard.call(TOOL, json!({"text": "a b"})).ok();
+        yard.call(TOOL, json!({"text": "a b c d"})).fails_with("too long");
+    }
+    assert_eq!(yard.proposal("fix", "proposed")["reason"], "Version 2.0.0 has failed 5 of its 10 calls.");
+    yard.proposal("change", "live");
+    models.script(writing(&[COUNTS]));
+    yard.approve("fix", "proposed").ok();
+    yard.approve("fix", "review").ok();
+    assert!(json!(models.requests()).to_string().contains("too long"), "the writer is told of the failure");
+    assert_eq!(yard.call(TOOL, json!({"text": "a b c d"})).json(), json!({"words": 4}));
+}
+
+#[test]
+fn a_kill_while_going_live_loses_nothing() {
+    let models = ModelMock::start();
+    let yard = maker(TestYard::new(), &models);
+    yard.request(&models, script(&[COUNTS]));
+    yard.approve("new", "proposed").ok();
+    let id = yard.proposal("new", "review")["approvalId"].as_str().unwrap().to_owned();
+    // With the index locked, it stops after the version is stored and before the approval is.
+    let index = std::fs::File::create(yard.path("home/index.lock")).unwrap();
+    index.lock().unwrap();
+    let approving = Running(yard.command(&["approve", &id]).spawn().unwrap());
+    eventually("the version is stored", || yard.shell("proposal compare written-word-count").stdout.contains("1.0.0"));
+    drop((approving, index));
+    yard.proposal("new", "review");
+    eventually("it can be approved again", || yard.run(&["approve", &id]).code == 0);
+    assert_eq!(yard.call(TOOL, json!({"text": "a b"})).json(), json!({"words": 2}));
+    assert_eq!(column(&yard.shell("proposal compare written-word-count --json").json(), "version"), ["1.0.0"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::Services;
+use crate::discord_fake::{BOT_TOKEN, Discord, GENERAL};
 use crate::model_mock::{ModelMock, says};
 
 fn size_of_png(png: &[u8]) -> [u32; 2] {
@@ -67,8 +68,15 @@ fn a_comic_keeps_its_characters_and_stays_private_until_posted() {
     let [width, height] = size_of_png(&image);
     assert!(width == 1404 && height > 3 * 440, "five panels make three rows");
     assert_eq!([other.get(link).status, other.get(&format!("{link}.png")).status], [404, 404]);
-    yard.grant_key("bot-comic", "DISCORD_BOT_TOKEN", "discord.com");
-    yard.call("bot-comic::postComic", json!({"comic": link, "channelId": "1"}))
-        .fails_with("asks before this tool runs");
     assert!(gallery.contains(link) && theirs.contains("No comics yet"), "the gallery lists it for its author alone");
+
+    let discord = Discord::start();
+    let yard = yard.with(&format!("apps.bot.api = '{}'", discord.url));
+    yard.set_secret("DISCORD_BOT_TOKEN", BOT_TOKEN);
+    yard.shell("grant bot-comic --secret DISCORD_BOT_TOKEN --host discord.com").ok();
+    let post = || yard.call_approved("bot-comic::postComic", json!({"comic": link, "channelId": GENERAL})).json();
+    assert_eq!(post(), post());
+    let [posted] = discord.posts().try_into().unwrap();
+    assert_eq!(posted["files"], json!(["comic.png"]));
+    assert_eq!(other.get(&format!("{link}.png")).bytes, image);
 }

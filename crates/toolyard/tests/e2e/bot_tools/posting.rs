@@ -114,6 +114,30 @@ fn issues_and_pull_requests_on_github() {
 }
 
 #[test]
+fn a_forges_limits_are_kept_and_a_read_that_hangs_is_tried_again() {
+    let (github, yard) = Services::start();
+    yard.grant_key("bot-forge", "GITHUB_TOKEN", "api.github.com");
+    yard.shell("rule allow bot-forge::commentOnIssue").ok();
+    let (key, server) = (yard.shell("key create").line(), yard.serve());
+    let client = server.with_key(&key);
+    let read = || client.call("bot-forge::readDiff", json!({"repository": "o/r", "number": 1}));
+    let slow_down = json!({"when": "GET", "status": 403, "headers": {"retry-after": 1}});
+    github.fail(json!([{"when": "GET", "isHeld": true}, slow_down]));
+    read().result();
+    assert_eq!(github.lines(), ["0", "403", "200"].map(|status| format!("GET /repos/o/r/pulls/1 {status}")));
+    let spent = json!({"x-ratelimit-remaining": 0, "x-ratelimit-reset": u32::MAX});
+    github.fail(json!([{"when": "GET", "status": 403, "headers": spent}]));
+    assert!(read().fails(429, "GitHub answered 403").headers.contains_key("retry-after"));
+    assert_eq!(github.lines().len(), 1);
+
+    let comment = |count: u32| {
+        client.call("bot-forge::commentOnIssue", json!({"repository": "o/r", "number": 1, "body": count.to_string()}))
+    };
+    (0..80).for_each(|count| drop(comment(count).result()));
+    comment(80).fails(429, "80 posts in 1 minutes");
+}
+
+#[test]
 fn a_val_is_made_read_changed_and_deleted() {
     let (town, yard) = Services::start();
     let read = |input| yard.call("bot-valtown::readVal", input);
