@@ -102,3 +102,20 @@ postgres_programs() {
   echo "install PostgreSQL's server, or micromamba, and run this again" >&2
   return 1
 }
+
+# Starts a PostgreSQL that ends with the script. Arguments go to the server.
+start_postgres() {
+  postgres=$(postgres_programs)
+  data=$(mktemp -d /tmp/toolyard-postgres.XXXXXX)
+  as_postgres() { (cd / && "$@"); }
+  if [ "$(id -u)" = 0 ]; then
+    # PostgreSQL refuses to run as root.
+    chown nobody "$data"
+    as_postgres() { (cd / && runuser -u nobody -- "$@"); }
+  fi
+  trap 'as_postgres "$postgres/pg_ctl" --silent -D "$data" -m immediate stop; rm -rf "$data"' EXIT
+  port=$(free_port)
+  as_postgres "$postgres/initdb" -D "$data" -U toolyard -A trust -E UTF8 --no-sync >/dev/null
+  as_postgres "$postgres/pg_ctl" --silent -D "$data" -l "$data/log" -o "-h 127.0.0.1 -p $port -k $data $*" start
+  export TOOLYARD_TEST_POSTGRES=postgres://toolyard@127.0.0.1:$port TOOLYARD_TEST_POSTGRES_PROGRAMS=$postgres
+}

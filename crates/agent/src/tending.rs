@@ -51,7 +51,9 @@ impl Agents {
         for tick in 0..u64::MAX {
             if tick % TICKS_BETWEEN_ARCHIVES == 0 {
                 let agents = self.clone();
-                chores.start("archiving".into(), async move { agents.archive_decisions().await });
+                chores.start("archiving".into(), async move {
+                    agents.alone("archiving", agents.archive_decisions()).await.map(drop)
+                });
             }
             for due in self.store().due_schedules().await.unwrap_or_default() {
                 chores.start(format!("the schedule {}", due.id), self.clone().run_schedule(due));

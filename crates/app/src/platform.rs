@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use toolyard_agent::Agents;
 use toolyard_registry::{APP_KIND, BuiltIns, Registry};
-use toolyard_types::{Call, ContentHash, ErrorKind, Json, Outcome, Result, text};
+use toolyard_types::{Call, ContentHash, Context, ErrorKind, Json, Outcome, Result, text};
 
 use crate::App;
 
 /// By app, a hash of the tools and migrations that the home has from it.
 const INSTALLED: &str = "installed apps";
+/// Among those, the program that last looked.
+const BINARY: &str = "";
 const TICK: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
 
@@ -52,6 +54,12 @@ impl Platform {
         let platform = Arc::new(Self { agents: Agents::new(registry), apps });
         platform.register(APP_KIND, Arc::downgrade(&(platform.clone() as Arc<dyn BuiltIns>)));
         let mut installed: BTreeMap<String, ContentHash> = platform.store().note(INSTALLED).await?.unwrap_or_default();
+        // Building every app's schemas takes milliseconds, which only another binary makes worthwhile.
+        let binary = std::env::current_exe().and_then(|file| file.metadata()).cannot("read this program")?;
+        let stamp = ContentHash::of(format!("{} {:?}", binary.len(), binary.modified()));
+        if installed.insert(BINARY.into(), stamp.clone()) == Some(stamp) {
+            return Ok(platform);
+        }
         for app in apps {
             let (sources, migrations) = (app.sources(), app.migrations());
             let hash = ContentHash::of(Json::of(&(&sources, migrations.len())).as_str());
@@ -60,10 +68,9 @@ impl Platform {
                 for (name, tools) in sources {
                     Box::pin(platform.put_app(&name, tools)).await?;
                 }
-                platform.store().put_note(INSTALLED, &installed).await?;
             }
         }
-        Ok(platform)
+        platform.store().put_note(INSTALLED, &installed).await.map(|()| platform)
     }
 
     pub fn built_in(&self) -> &'static [&'static dyn App] {

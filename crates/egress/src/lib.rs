@@ -8,6 +8,8 @@ mod authority;
 mod connection;
 mod dial;
 mod fetch;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod gateway;
 mod http;
 mod names;

@@ -110,7 +110,7 @@ pub(crate) async fn serve(shared: Arc<Shared>, socket: UdpSocket) {
     }
 }
 
-async fn reply_to(shared: &Shared, query: &[u8]) -> Option<Vec<u8>> {
+pub(crate) async fn reply_to(shared: &Shared, query: &[u8]) -> Option<Vec<u8>> {
     let query = Packet::parse(query).ok()?;
     let question = query.questions.first()?;
     let mut reply = Packet::new_reply(query.id());

@@ -14,6 +14,7 @@ use toolyard_types::{ContentHash, Context, Result};
 /// A stage is locked just after it is made, so a younger one may be unlocked and still in use.
 const STAGE_GRACE: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub(crate) struct Cache {
     root: PathBuf,
 }
@@ -58,11 +59,19 @@ impl Cache {
         Stage::new(&self.package_manager_area().join("staging")).cannot("write to the cache")
     }
 
+    /// Keeps the package manager's store from being collected.
+    pub fn hold_store(&self) -> Result<Hold> {
+        let area = File::open(self.package_manager_area()).and_then(|area| area.lock_shared().map(|()| area));
+        Ok(Hold { _lock: area.cannot("lock the cache")? })
+    }
+
     /// Keeps a version from being discarded, by any process. `None` means that the cache lacks it.
     pub fn hold(&self, version: &ContentHash) -> Option<Hold> {
         let path = self.package(version);
         let folder = File::open(&path).ok()?;
         folder.lock_shared().ok()?;
+        // The least recently used are the first to be collected.
+        let _ = folder.set_modified(std::time::SystemTime::now());
         // It may have been discarded while we waited for the lock.
         (path.metadata().ok()?.ino() == folder.metadata().ok()?.ino()).then_some(Hold { _lock: folder })
     }
@@ -72,14 +81,20 @@ impl Cache {
         let _ = fs::create_dir_all(self.unwanted()).and_then(|()| File::create(self.unwanted().join(version.short())));
         for mark in fs::read_dir(self.unwanted()).into_iter().flatten().flatten() {
             let version = ContentHash::from_stored(mark.file_name().to_string_lossy().into_owned());
-            let (Ok(stage), package) = (self.stage(), File::open(self.package(&version))) else { return };
-            if package.as_ref().is_ok_and(|package| package.try_lock().is_err()) {
-                continue;
+            if self.remove_unless_held(&version) == Ok(true) {
+                let _ = fs::remove_file(mark.path());
             }
-            let _ = fs::rename(self.builds(&version), stage.path().join("builds"));
-            let _ = fs::rename(self.package(&version), stage.path().join("package"));
-            let _ = fs::remove_file(mark.path());
         }
+    }
+
+    pub fn remove_unless_held(&self, version: &ContentHash) -> Result<bool> {
+        let (stage, package) = (self.stage()?, File::open(self.package(version)));
+        if package.as_ref().is_ok_and(|package| package.try_lock().is_err()) {
+            return Ok(false);
+        }
+        let _ = fs::rename(self.builds(version), stage.path().join("builds"));
+        let _ = fs::rename(self.package(version), stage.path().join("package"));
+        Ok(true)
     }
 
     pub fn want_again(&self, version: &ContentHash) {

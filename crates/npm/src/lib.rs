@@ -2,6 +2,7 @@
 
 mod build;
 mod cache;
+mod collect;
 mod confined;
 mod hosting;
 mod hosts;
@@ -32,13 +33,16 @@ pub use machine::Checkup;
 pub use manifest::{FieldFault, check_field, is_rich};
 pub use review::{Finding, Severity};
 pub use scaffold::scaffold;
-pub use settings::{NodeSettings, PoolSettings, SandboxSettings};
+pub use settings::{CacheSettings, NodeSettings, PoolSettings, SandboxSettings};
 pub use source::RecipeStore;
 use tokio::sync::Mutex;
 use toolyard_types::{ContentHash, Limits, Progress, Result};
+#[cfg(feature = "fuzzing")]
+pub use worker::fuzzing;
 
 pub struct Config {
     pub cache: PathBuf,
+    pub cache_settings: CacheSettings,
     /// Folders that no tool may see, besides the cache.
     pub hidden: Vec<PathBuf>,
     /// The program that launches sandboxes.

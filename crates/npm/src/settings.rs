@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use toolyard_sandbox::Method;
 
@@ -48,4 +49,17 @@ impl Default for PoolSettings {
 pub struct SandboxSettings {
     /// Unset, the strongest that passes the self-test.
     pub method: Option<Method>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CacheSettings {
+    /// Of packages, their builds and the package manager's store.
+    pub max_size: ByteSize,
+}
+
+impl Default for CacheSettings {
+    fn default() -> Self {
+        Self { max_size: ByteSize::gib(10) }
+    }
 }

@@ -15,6 +15,10 @@ use toolyard_types::{Context, ErrorKind, Result, Secret};
 use crate::Settings;
 use crate::secrets::{KEY_VARIABLE, KeyPlace};
 
+pub(crate) const DATABASE_FILE: &str = "toolyard.db";
+pub(crate) const KEY_FILE: &str = "secret.key";
+pub(crate) const SETTINGS_FILE: &str = "toolyard.toml";
+
 pub struct Home {
     /// Canonical.
     pub folder: PathBuf,
@@ -50,12 +54,16 @@ impl Home {
             .map_err(|error| error.hint("set TOOLYARD_HOME to a folder that you can write"))?;
         Ok(Self {
             cache: cache.to_owned(),
-            database: Location::Sqlite(folder.join("toolyard.db")),
-            key_place: KeyPlace::File(folder.join("secret.key")),
-            settings: Settings::read(&folder.join("toolyard.toml"))?,
+            database: Location::Sqlite(folder.join(DATABASE_FILE)),
+            key_place: KeyPlace::File(folder.join(KEY_FILE)),
+            settings: Settings::read(&folder.join(SETTINGS_FILE))?,
             launcher: Sandbox::own_binary()?,
             folder,
         })
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        self.folder.join(KEY_FILE)
     }
 
     /// Where a path in the settings leads: from the user's home with `~/`, and otherwise from this one.
@@ -70,11 +78,22 @@ impl Home {
     }
 
     pub fn npm(&self) -> Result<Arc<Npm>> {
-        let (Settings { limits, mut node, pool, sandbox, .. }, network) = (self.settings.clone(), self.network());
+        let (Settings { cache: cache_settings, limits, mut node, pool, sandbox, .. }, network) =
+            (self.settings.clone(), self.network());
         node.path = node.path.map(|path| self.locate(&path));
 
         let (cache, launcher) = (self.cache.clone(), self.launcher.clone());
-        Npm::new(Config { cache, hidden: vec![self.folder.clone()], launcher, limits, network, node, pool, sandbox })
+        Npm::new(Config {
+            cache,
+            cache_settings,
+            hidden: vec![self.folder.clone()],
+            launcher,
+            limits,
+            network,
+            node,
+            pool,
+            sandbox,
+        })
     }
 }
 

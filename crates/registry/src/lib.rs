@@ -2,10 +2,13 @@
 
 pub mod accounts;
 pub mod approvals;
+pub mod audit;
+pub mod backup;
 mod built_in;
 mod call;
 mod caller;
 pub mod catalogue;
+pub mod cluster;
 pub mod collections;
 mod download;
 mod fresh;
@@ -48,6 +51,9 @@ pub use toolyard_openapi::MAX_DOCUMENT_BYTES;
 use toolyard_store::Store;
 use toolyard_types::{ContentHash, Result};
 
+/// The target of spans, which are for traces and not for the log.
+pub const SPANS: &str = "toolyard_spans";
+
 pub struct Registry {
     settings: Settings,
     key_place: secrets::KeyPlace,
@@ -56,6 +62,7 @@ pub struct Registry {
     /// For the requests that Toolyard makes itself.
     egress: Arc<Egress>,
     servers: Arc<Servers>,
+    node: Option<Arc<cluster::Node>>,
     shelves: Fresh<catalogue::ShelfKey, Arc<catalogue::Shelf>>,
     callers: Fresh<ContentHash, Arc<Caller>>,
     viewers: Fresh<String, Arc<caller::Viewer>>,
@@ -77,10 +84,14 @@ impl Registry {
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
         let egress = Egress::new(home.network(), Authority::default());
+        let node = store.is_shared().then(|| cluster::Node::new(store.clone(), home.folder.clone()).map(Arc::new));
+        let (node, servers) = (node.transpose()?, home.folder.join("servers"));
+        let cluster = node.clone().map(|node| node as _);
         Ok(Self {
+            node,
             settings: home.settings.clone(),
             key_place: home.key_place.clone(),
-            servers: Servers::new(npm.clone(), egress.clone(), home.folder.join("servers"), home.settings.mcp.clone()),
+            servers: Servers::new(npm.clone(), egress.clone(), servers, home.settings.mcp.clone(), cluster),
             egress,
             shelves: Fresh::default(),
             callers: Fresh::default(),
@@ -106,6 +117,15 @@ impl Registry {
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// There is one only on PostgreSQL.
+    pub fn node(&self) -> Option<&Arc<cluster::Node>> {
+        self.node.as_ref()
+    }
+
+    pub fn unwritten_runs(&self) -> usize {
+        self.recorder.unwritten()
     }
 
     /// The home's.

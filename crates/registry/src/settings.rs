@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use toolyard_npm::{NodeSettings, PoolSettings, SandboxSettings};
+use toolyard_npm::{CacheSettings, NodeSettings, PoolSettings, SandboxSettings};
 use toolyard_types::{Context, ErrorKind, Limits, Result, text};
 use url::Url;
 
@@ -17,6 +17,8 @@ pub struct Settings {
     /// Each app reads its own table.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
     pub apps: toml::Table,
+    pub audit: AuditSettings,
+    pub cache: CacheSettings,
     pub decisions: DecisionSettings,
     pub forge: ForgeSettings,
     pub limits: Limits,
@@ -30,6 +32,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub search: toolyard_search::SearchSettings,
     pub server: ServerSettings,
+    pub sso: Option<SsoSettings>,
     pub sync: SyncSettings,
     pub writing: WritingSettings,
 }
@@ -107,7 +110,7 @@ pub struct MailSettings {
     pub from: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
     /// Where others reach this server.
@@ -117,7 +120,64 @@ pub struct ServerSettings {
     pub sign_up: bool,
     /// Anyone may search the public sources, with no key.
     pub public_listing: bool,
+    /// Requests in hand at once.
+    pub max_requests: usize,
+    /// After SIGTERM, for how long it is not ready but still answers, and then for how long requests may finish.
+    #[serde(with = "humantime_serde")]
+    pub drain_delay: Duration,
+    #[serde(with = "humantime_serde")]
+    pub drain_time: Duration,
     pub rate: RateSettings,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        let (public_url, trusted_proxies, sign_up, public_listing, drain_delay, rate) = Default::default();
+        let (max_requests, drain_time) = (4096, Duration::from_secs(25));
+        Self { public_url, trusted_proxies, sign_up, public_listing, max_requests, drain_delay, drain_time, rate }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditSettings {
+    #[serde(with = "humantime_serde")]
+    pub keep: Duration,
+}
+
+impl Default for AuditSettings {
+    fn default() -> Self {
+        Self { keep: Duration::from_hours(2 * 8766) }
+    }
+}
+
+/// Only those in one of its domains or groups may sign in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SsoSettings {
+    pub issuer: String,
+    pub client_id: String,
+    /// The name of a variable or of the owner's secret.
+    pub client_secret: String,
+    pub scopes: Vec<String>,
+    /// Of verified addresses. `*` lets in all whom the provider signs in.
+    pub domains: Vec<String>,
+    pub groups: Vec<String>,
+    /// If there are any, they decide who is an admin, at each sign-in.
+    pub admin_groups: Vec<String>,
+    pub groups_claim: String,
+    #[serde(with = "humantime_serde")]
+    pub session: Duration,
+}
+
+impl Default for SsoSettings {
+    fn default() -> Self {
+        let (issuer, client_id, domains, groups, admin_groups) = Default::default();
+        let (client_secret, groups_claim) = ("OIDC_CLIENT_SECRET".into(), "groups".into());
+        let (scopes, session) =
+            (["openid", "email", "profile"].map(String::from).into(), Duration::from_secs(12 * 60 * 60));
+        Self { issuer, client_id, client_secret, scopes, domains, groups, admin_groups, groups_claim, session }
+    }
 }
 
 /// Requests a minute.

@@ -48,8 +48,8 @@ pub(crate) struct Bare<T>(pub T);
 
 pub(crate) struct Created<A>(pub A);
 
-/// An answer with a cookie to set.
-pub(crate) struct WithCookie<A>(pub A, pub Option<String>);
+/// An answer with a cookie to set, and the name of whoever that signs in.
+pub(crate) struct WithCookie<A>(pub A, pub Option<String>, pub Option<String>);
 
 pub(crate) fn data<T>(data: T) -> Data<T> {
     Data { success: true, data }
@@ -97,6 +97,7 @@ impl<T: Serialize + JsonSchema + Send + 'static> Answer for Page<T> {
 impl<A: Answer> Answer for WithCookie<A> {
     fn respond(self) -> Response {
         let mut response = self.0.respond();
+        self.2.map(|name| response.extensions_mut().insert(crate::audit::SignedIn(name)));
         response
             .headers_mut()
             .extend(self.1.and_then(|cookie| Some((header::SET_COOKIE, HeaderValue::try_from(cookie).ok()?))));
@@ -196,7 +197,8 @@ impl Refusal {
     /// In the REST API's shape, or the executor protocol's.
     pub fn respond(self, is_executor: bool) -> Response {
         let (error, extra) = (&self.0.error.error, &self.0.extra);
-        if error.kind == ErrorKind::System {
+        // Overload is counted, and logging each refusal would add to it.
+        if error.kind == ErrorKind::System && error.retry_after.is_none() {
             tracing::warn!("{}", error.message.escape_debug());
         }
         let mut response = if is_executor {

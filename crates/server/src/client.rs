@@ -43,7 +43,7 @@ pub fn no_query() -> serde_json::Value {
 
 impl Api {
     pub fn local(platform: Arc<Platform>, progress: Arc<dyn Progress>) -> Self {
-        Self::Local { router: crate::router(platform, Default::default()), progress }
+        Self::Local { router: crate::Server::new(platform).router(), progress }
     }
 
     pub fn remote(url: &str, key: Option<Secret>) -> Result<Self> {

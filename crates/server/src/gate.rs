@@ -10,6 +10,7 @@ use toolyard_registry::{Caller, ServerSettings};
 use toolyard_types::{ErrorKind, Host, Result, Scope, text};
 
 use crate::Server;
+use crate::cluster::Forwarded;
 use crate::rate::{Subject, network_of};
 
 pub(crate) const SESSION_COOKIE: &str = "toolyard_session";
@@ -64,9 +65,9 @@ impl Server {
     }
 
     /// Guesses from many addresses still meet one limit.
-    pub(crate) fn count_attempt(&self, account: &str) -> Result<()> {
+    pub(crate) async fn count_attempt(&self, account: &str) -> Result<()> {
         let account = Subject::SignInTo(text::head(account.trim(), 300).to_lowercase());
-        self.rates.spend(account, self.registry.settings().server.rate.sign_in)
+        self.spend(account, self.registry.settings().server.rate.sign_in).await
     }
 
     async fn identify(
@@ -79,16 +80,20 @@ impl Server {
         let settings = &self.registry.settings().server;
         check_site(head, settings, is_for_any_site)?;
         let address = network_of(address_of(head, settings));
-        self.rates.spend(Subject::Address(address), settings.rate.address)?;
+        let is_counted = head.extensions.get::<Forwarded>().is_some();
+        if !is_counted {
+            self.spend(Subject::Address(address), settings.rate.address).await?;
+        }
         if access == Access::SigningIn {
-            self.rates.spend(Subject::SignInFrom(address), settings.rate.sign_in)?;
+            self.spend(Subject::SignInFrom(address), settings.rate.sign_in).await?;
         }
         let bearer = text_of(head, &header::AUTHORIZATION)
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let key = key_in_path
-            .or(bearer.map(|(_, key)| key.trim()))
-            .or_else(|| session_cookie(head).filter(|_| !is_for_any_site && !is_linked_call(head)));
+        let key = key_in_path.or(bearer.map(|(_, key)| key.trim())).or_else(|| {
+            cookie_in(text_of(head, &header::COOKIE)?, SESSION_COOKIE)
+                .filter(|_| !is_for_any_site && !is_linked_call(head))
+        });
         let caller = match key {
             Some(key) => self.registry.authenticate(key).await,
             None => Err(ErrorKind::Unauthenticated
@@ -97,17 +102,17 @@ impl Server {
         };
         let caller = match caller {
             Err(error) if error.kind == ErrorKind::Unauthenticated => {
-                self.rates.spend(Subject::Anonymous(address), settings.rate.anonymous)?;
+                self.spend(Subject::Anonymous(address), settings.rate.anonymous).await?;
                 let is_open = matches!(access, Access::Anyone | Access::SigningIn)
                     || (access == Access::Reader && settings.public_listing && key.is_none());
                 return if is_open { Ok(Arc::new(Caller::with_scopes("", [Scope::Search]))) } else { Err(error) };
             }
             caller => caller?,
         };
-        self.rates.spend(
-            Subject::Key(caller.key.clone()),
-            caller.terms.calls_per_minute.map_or(settings.rate.key, |own| own.min(settings.rate.key)),
-        )?;
+        if !is_counted {
+            let per_minute = caller.terms.calls_per_minute.map_or(settings.rate.key, |own| own.min(settings.rate.key));
+            self.spend(Subject::Key(caller.key.clone()), per_minute).await?;
+        }
         match access {
             Access::Reader => caller.need(Scope::Search)?,
             Access::WithOrApproval(_)
@@ -123,10 +128,8 @@ fn text_of<'a>(head: &'a Parts, name: &HeaderName) -> Option<&'a str> {
     head.headers.get(name)?.to_str().ok()
 }
 
-fn session_cookie(head: &Parts) -> Option<&str> {
-    text_of(head, &header::COOKIE)?
-        .split(';')
-        .find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+pub(crate) fn cookie_in<'a>(cookies: &'a str, name: &str) -> Option<&'a str> {
+    cookies.split(';').find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
 }
 
 /// A link on another site sends the cookie and no `Origin`. It may open a page, but never call the API.
@@ -159,7 +162,7 @@ fn check_site(head: &Parts, settings: &ServerSettings, is_for_any_site: bool) ->
 }
 
 /// The nearest address that is not a trusted proxy's. Those beyond it are the client's own word.
-fn address_of(head: &Parts, settings: &ServerSettings) -> IpAddr {
+pub(crate) fn address_of(head: &Parts, settings: &ServerSettings) -> IpAddr {
     let mut address = head.extensions.get::<Peer>().map_or(Ipv4Addr::LOCALHOST.into(), |peer| peer.0);
     let mut hops = head
         .headers

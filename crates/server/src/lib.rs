@@ -4,26 +4,31 @@
 //! command line's client all work from that table.
 
 mod answer;
+mod audit;
 mod client;
+mod cluster;
 mod events;
 mod gate;
 mod listen;
+mod load;
 mod mcp;
 mod oauth;
+mod observe;
 mod openapi;
 mod pages;
 mod rate;
 mod request;
 mod routes;
+mod sso;
 mod table;
 pub mod tpmjs;
 
 use std::sync::Arc;
 
 pub use client::{Api, no_query};
-pub use listen::serve;
+pub use listen::{Listeners, serve};
 pub use mcp::{bridge, serve_stdio};
-pub use routes::{AgentView, CreatedKey, Executed, Pinned, RunView, Tried};
+pub use routes::{AgentView, CreatedKey, Executed, NodeView, Pinned, RunView, Tried};
 use tokio_util::sync::CancellationToken;
 use toolyard_app::Platform;
 use toolyard_registry::Registry;
@@ -32,21 +37,28 @@ struct Server {
     registry: Arc<Registry>,
     platform: Arc<Platform>,
     rates: rate::Rates,
+    load: load::Load,
     service: toolyard_mcp::serve::Service,
     sessions: mcp::Sessions,
     logins: routes::Logins,
+    is_leaving: std::sync::atomic::AtomicBool,
     /// Ends the streams that would never end by themselves.
     stopping: CancellationToken,
 }
 
-fn router(platform: Arc<Platform>, stopping: CancellationToken) -> axum::Router {
-    let (rates, service, sessions, logins) = Default::default();
-    let server =
-        Arc::new(Server { registry: Arc::clone(&****platform), platform, rates, service, sessions, logins, stopping });
-    let mut table = routes::table();
-    table.0.extend(pages::table().0);
-    oauth::add_to(
-        mcp::add_to(pages::add_assets(table.into_router(server.clone()), server.platform.built_in()), &server),
-        &server,
-    )
+impl Server {
+    fn new(platform: Arc<Platform>) -> Arc<Self> {
+        let (rates, load, sessions, logins, is_leaving, stopping) = Default::default();
+        let registry: Arc<Registry> = Arc::clone(&****platform);
+        let service = toolyard_mcp::serve::Service::on_node(registry.node().map_or("", |node| node.id()));
+        Arc::new(Self { registry, platform, rates, load, service, sessions, logins, is_leaving, stopping })
+    }
+
+    fn router(self: &Arc<Self>) -> axum::Router {
+        let mut table = routes::table();
+        table.0.extend(pages::table().0);
+        sso::add_to(&mut table);
+        let router = pages::add_assets(table.into_router(self.clone()), self.platform.built_in());
+        observe::add_probes(oauth::add_to(mcp::add_to(router, self), self), self)
+    }
 }

@@ -1,49 +1,105 @@
 //! Accepts connections until it is told to stop, and then lets the requests in hand finish.
 
+use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use axum::Router;
+use axum::body::Body;
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 use toolyard_app::Platform;
-use tower_service::Service;
+use toolyard_types::{Context, Result};
 
 use crate::gate::Peer;
+use crate::{Server, cluster, observe};
 
 /// Also ends an idle connection. It is past the minute after which proxies commonly drop theirs.
 const HEAD_TIME: Duration = Duration::from_secs(75);
 const MAX_HEAD_BYTES: usize = 128 * 1024;
-const DRAIN_TIME: Duration = Duration::from_secs(10);
+const LEAVING_TIME: Duration = Duration::from_secs(2);
 
-pub async fn serve(platform: Arc<Platform>, listener: TcpListener, stop: impl Future<Output = ()>) {
-    let stopping = CancellationToken::new();
-    let (router, draining, mut stop) =
-        (crate::router(platform, stopping.clone()), GracefulShutdown::new(), std::pin::pin!(stop));
+pub struct Listeners {
+    pub clients: TcpListener,
+    /// For the other nodes of a cluster.
+    pub nodes: Option<TcpListener>,
+    pub metrics: Option<TcpListener>,
+}
+
+pub async fn serve(platform: Arc<Platform>, listeners: Listeners, stop: impl Future<Output = ()>) -> Result<()> {
+    let server = Server::new(platform);
+    let (router, connections, mut beside) = (server.router(), GracefulShutdown::new(), JoinSet::new());
+    if let Some(listener) = listeners.metrics {
+        let router = observe::metrics(server.clone())?;
+        beside.spawn(async move { answer(&listener, router, &GracefulShutdown::new()).await });
+    }
+    let member = server.registry.node().cloned().zip(listeners.nodes);
+    let mut joined = None;
+    if let Some((node, listener)) = member {
+        let address = listener.local_addr().cannot("listen")?;
+        beside.spawn(cluster::serve(server.clone(), router.clone(), listener));
+        node.announce(address, true).await?;
+        server.registry.servers().anchor_all().await?;
+        joined = Some((node.clone(), address));
+        beside.spawn(async move { node.keep_announcing(address).await });
+    }
+    let settings = &server.registry.settings().server;
+    let leave = async {
+        stop.await;
+        server.is_leaving.store(true, Ordering::Relaxed);
+        tokio::time::sleep(settings.drain_delay).await;
+    };
+    tokio::select! {
+        () = answer(&listeners.clients, router, &connections) => {}
+        () = leave => {}
+    }
+    drop(listeners.clients);
+    server.stopping.cancel();
+    let drained = async {
+        connections.shutdown().await;
+        // Those that came through other nodes.
+        while server.load.total() > 0 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        server.registry.servers().close().await;
+    };
+    let _ = tokio::time::timeout(settings.drain_time, drained).await;
+    beside.shutdown().await;
+    if let Some((node, address)) = joined {
+        let _ = tokio::time::timeout(LEAVING_TIME, node.announce(address, false)).await;
+    }
+    Ok(())
+}
+
+async fn answer(listener: &TcpListener, router: Router, connections: &GracefulShutdown) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            () = &mut stop => break,
-        };
-        let Ok((stream, peer)) = accepted else {
-            // Most likely out of descriptors, which trying again at once will not cure.
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let router = router.clone();
+        let ((stream, peer), router) = (accept(listener).await, router.clone());
         let service = hyper::service::service_fn(move |mut request: hyper::Request<Incoming>| {
             request.extensions_mut().insert(Peer(peer.ip()));
-            router.clone().call(request)
+            observe::observed(router.clone(), request.map(Body::new)).map(Ok::<_, Infallible>)
         });
-        tokio::spawn(draining.watch(http.serve_connection(TokioIo::new(stream), service)));
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service)));
     }
-    drop(listener);
-    stopping.cancel();
-    let _ = tokio::time::timeout(DRAIN_TIME, draining.shutdown()).await;
+}
+
+pub(crate) async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, peer)) => {
+                let _ = stream.set_nodelay(true);
+                return (stream, peer);
+            }
+            // Most likely out of descriptors, which trying again at once will not cure.
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
 }

@@ -6,12 +6,16 @@ use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use toolyard_types::{ErrorKind, Result};
+use toolyard_types::{ContentHash, Error, ErrorKind, Result};
+
+use crate::Server;
 
 const MINUTE: Duration = Duration::from_secs(60);
+/// In a cluster, limits up to this are counted in the database. Of a higher one, each node takes an equal part.
+const MAX_EXACT: u32 = 6000;
 const FIRST_SWEEP_AT: usize = 10_000;
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Subject {
     Key(String),
     Address(IpAddr),
@@ -24,25 +28,50 @@ pub(crate) enum Subject {
 #[derive(Default)]
 pub(crate) struct Rates(Mutex<(HashMap<Subject, Instant>, usize)>);
 
-impl Rates {
-    pub fn spend(&self, subject: Subject, per_minute: NonZeroU32) -> Result<()> {
-        let whose = match subject {
-            Subject::Key(_) => "this key",
-            Subject::Address(_) => "this address",
-            Subject::Anonymous(_) => "this address without a valid key",
-            Subject::SignInFrom(_) | Subject::SignInTo(_) => "signing in",
+impl Subject {
+    fn refusal(&self, per_minute: NonZeroU32, wait: Duration) -> Error {
+        let whose = match self {
+            Self::Key(_) => "this key",
+            Self::Address(_) => "this address",
+            Self::Anonymous(_) => "this address without a valid key",
+            Self::SignInFrom(_) | Self::SignInTo(_) => "signing in",
         };
+        let cause = format!("the rate limit for {whose}, {per_minute} requests a minute, was passed");
+        ErrorKind::TooMany.error(cause).retry_after(wait)
+    }
+}
+
+impl Server {
+    pub(crate) async fn spend(&self, subject: Subject, per_minute: NonZeroU32) -> Result<()> {
+        let (cost, nodes) = (MINUTE / per_minute.get(), self.registry.node().map(|node| node.size()));
+        // A stranger's every request must not cost a write.
+        let is_exact = per_minute.get() <= MAX_EXACT && !matches!(subject, Subject::Address(_) | Subject::Anonymous(_));
+        let own_cost = nodes.filter(|_| !is_exact).map_or(cost, |nodes| MINUTE.min(cost * nodes));
+        self.rates.spend(&subject, own_cost).map_err(|wait| subject.refusal(per_minute, wait))?;
+        if !is_exact || nodes.is_none() {
+            return Ok(());
+        }
+        let [charge, period] = [cost, MINUTE].map(|time| chrono::TimeDelta::from_std(time).unwrap_or_default());
+        let name = ContentHash::of(format!("{subject:?}"));
+        match Box::pin(self.registry.store().spend_rate(name.as_str(), charge, period)).await? {
+            true => Ok(()),
+            false => Err(subject.refusal(per_minute, cost)),
+        }
+    }
+}
+
+impl Rates {
+    /// The error is how long to wait.
+    fn spend(&self, subject: &Subject, cost: Duration) -> Result<(), Duration> {
         let (now, (full_at, sweep_at)) = (Instant::now(), &mut *self.0.lock());
         if full_at.len() > FIRST_SWEEP_AT.max(*sweep_at) {
             full_at.retain(|_, full_at| *full_at > now);
             *sweep_at = 2 * full_at.len();
         }
-        let full_at = full_at.entry(subject).or_insert(now);
-        let next = now.max(*full_at) + MINUTE / per_minute.get();
+        let full_at = full_at.entry(subject.clone()).or_insert(now);
+        let next = now.max(*full_at) + cost;
         if next > now + MINUTE {
-            let error = ErrorKind::TooMany
-                .error(format!("the rate limit for {whose}, {per_minute} requests a minute, was passed"));
-            return Err(error.retry_after(next - now - MINUTE));
+            return Err(next - now - MINUTE);
         }
         *full_at = next;
         Ok(())

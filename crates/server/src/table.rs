@@ -13,11 +13,13 @@ use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use toolyard_registry::Caller;
-use toolyard_types::{ErrorKind, text};
+use toolyard_registry::audit::Audited;
+use toolyard_types::{ErrorKind, Scope, text};
 
 use crate::Server;
 use crate::answer::{Answer, Refusal};
-use crate::gate::Access;
+use crate::gate::{Access, address_of};
+use crate::observe::RouteName;
 use crate::request::{Cx, Local, Nothing, parse_json, parse_query, read_body, refuse_nul};
 
 const USUAL_BODY: ByteSize = ByteSize::mib(4);
@@ -56,6 +58,8 @@ pub(crate) struct Route {
     pub takes_key_in_path: bool,
     /// It is for a browser, and so are its errors.
     pub is_page: bool,
+    /// In a cluster, a user's requests to all such routes go to one node, which has their state in memory.
+    pub stays_on_one_node: bool,
     pub status: u16,
     pub page_sizes: Option<(u32, u32)>,
     pub input_schema: fn(&mut SchemaGenerator) -> Schema,
@@ -122,6 +126,7 @@ impl Table {
             is_executor: false,
             takes_key_in_path: false,
             is_page: false,
+            stays_on_one_node: false,
             status: A::STATUS,
             page_sizes,
             input_schema,
@@ -174,10 +179,16 @@ impl Route {
     async fn serve(&self, server: Arc<Server>, request: Request) -> Response {
         let is_for_a_person = self.is_page && self.method == Method::GET && !request.uri().path().contains("/api/");
         let page = is_for_a_person.then(|| request.uri().clone());
-        let mut response = self.handle(server, request).await.unwrap_or_else(|refusal| match page {
-            Some(page) => crate::pages::refuse(refusal, &page),
-            None => refusal.respond(self.is_executor),
-        });
+        let mut audited = None;
+        let mut response =
+            self.handle(server.clone(), request, &mut audited).await.unwrap_or_else(|refusal| match page {
+                Some(page) => crate::pages::refuse(refusal, &page),
+                None => refusal.respond(self.is_executor),
+            });
+        if let Some(entry) = audited {
+            Box::pin(crate::audit::end(&server, *entry, &mut response)).await;
+        }
+        response.extensions_mut().insert(RouteName(self.path));
         let headers = response.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -188,7 +199,12 @@ impl Route {
     }
 
     /// The body is read only after the caller is known.
-    async fn handle(&self, server: Arc<Server>, request: Request) -> Handled<Response> {
+    async fn handle(
+        &self,
+        server: Arc<Server>,
+        request: Request,
+        audited: &mut Option<Box<Audited>>,
+    ) -> Handled<Response> {
         let (mut head, body) = request.into_parts();
         let params = RawPathParams::from_request_parts(&mut head, &())
             .await
@@ -203,6 +219,7 @@ impl Route {
             None => server.admit(&head, self.access, key, self.is_executor).await?,
         };
         refuse_nul(params.iter().any(|(_, value)| value.contains('\0')))?;
+        let _place = server.load.enter(&caller.user, server.registry.settings().server.max_requests)?;
         let upload = match self.takes {
             Takes::Query => Bytes::new(),
             Takes::Json => read_body(body, USUAL_BODY).await?,
@@ -217,9 +234,20 @@ impl Route {
             Takes::Upload | Takes::Document if caller.user.is_empty() => read_body(body, USUAL_BODY).await?,
             Takes::Upload | Takes::Document => read_body(body, UPLOAD).await?,
         };
+        if self.stays_on_one_node
+            && local.is_none()
+            && let Some(response) = Box::pin(server.forward_to_node_of(&caller.user, &head, &upload)).await?
+        {
+            return Ok(response);
+        }
         let visit = self.is_page.then(|| Box::new(crate::pages::Visit::of(&server, &head)));
         let cx = Cx { server, caller, local, params, window: toolyard_store::Window::first(0), upload, visit };
-        (self.handler)(cx, head.uri.query().unwrap_or_default(), self.takes)?.await
+        let query = head.uri.query().unwrap_or_default();
+        if self.is_audited(cx.caller.has(Scope::Admin)) {
+            let address = cx.local.is_none().then(|| address_of(&head, &cx.settings().server).to_string());
+            *audited = Some(Box::pin(self.begin_audit(&cx, query, address.unwrap_or_default())).await?.into());
+        }
+        (self.handler)(cx, query, self.takes)?.await
     }
 }
 

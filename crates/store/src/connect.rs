@@ -17,8 +17,11 @@ use crate::{Store, changes};
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// Each process that is first to open the database reads all of the write-ahead log.
 const LONG_LOG_BYTES: u64 = 512 * 1024;
+const POSTGRES_CONNECTIONS: u32 = 12;
+/// Of a SQLite file whose home has moved to PostgreSQL.
+const MOVED: &str = "moved.db";
 /// Any number will do, if every Toolyard uses the same.
-const MIGRATION_LOCK: &str = "SELECT pg_advisory_xact_lock(7411)";
+pub(crate) const MIGRATION_LOCK: &str = "SELECT pg_advisory_xact_lock(7411)";
 
 #[derive(Clone)]
 pub enum Location {
@@ -35,11 +38,17 @@ impl Location {
         }
     }
 
-    async fn connect(&self, synchronous: SqliteSynchronous) -> Result<DatabaseConnection> {
+    /// `is_durable` is whether SQLite syncs each commit. PostgreSQL always does.
+    pub(crate) async fn connect(&self, is_durable: bool) -> Result<DatabaseConnection> {
+        let synchronous = if is_durable { SqliteSynchronous::Full } else { SqliteSynchronous::Normal };
         let mut options = match self {
             Self::Sqlite(file) => {
                 // Made here so that SQLite, which copies its mode to the log, keeps all of it private.
                 if !file.exists() {
+                    if file.with_extension(MOVED).exists() {
+                        let error = ErrorKind::Usage.error("this home has moved to PostgreSQL");
+                        return Err(error.hint("set TOOLYARD_DATABASE_URL"));
+                    }
                     private_file(file)?;
                 }
                 let (file, mut options) = (file.clone(), ConnectOptions::new("sqlite://file"));
@@ -54,7 +63,9 @@ impl Location {
             }
             Self::Postgres(url) => {
                 let mut options = ConnectOptions::new(url);
-                options.max_connections(8).connect_timeout(Duration::from_secs(10));
+                options.max_connections(POSTGRES_CONNECTIONS).connect_timeout(Duration::from_secs(10));
+                // A node that is cut off in mid-change would otherwise hold up all the others.
+                options.map_sqlx_postgres_opts(|it| it.options([("idle_in_transaction_session_timeout", "60s")]));
                 options.test_before_acquire_if_idle_for(Duration::from_secs(1));
                 options
             }
@@ -78,7 +89,7 @@ pub(crate) fn private_file(path: &Path) -> Result<File> {
 impl Store {
     pub async fn open(location: Location) -> Result<Self> {
         let changes = changes::Watch::new(&location)?;
-        let database = location.connect(SqliteSynchronous::Full).await?;
+        let database = location.connect(true).await?;
         let store = Self { location, database, relaxed: OnceCell::new(), changes };
         if !store.is_current().await? {
             store.migrate().await?;
@@ -89,11 +100,24 @@ impl Store {
     /// For rows whose last moments a crash may take.
     pub async fn relaxed(&self) -> Result<&DatabaseConnection> {
         match &self.location {
-            Location::Sqlite(_) => {
-                self.relaxed.get_or_try_init(|| self.location.connect(SqliteSynchronous::Normal)).await
-            }
+            Location::Sqlite(_) => self.relaxed.get_or_try_init(|| self.location.connect(false)).await,
             Location::Postgres(_) => Ok(&self.database),
         }
+    }
+
+    /// Until this is dropped, no other process can open its SQLite file.
+    pub fn shut_others_out(&self) -> Result<()> {
+        let in_use = || ErrorKind::Conflict.error("another Toolyard is using this home").hint("stop it, and try again");
+        self.changes.shut_others_out().then_some(()).ok_or_else(in_use)
+    }
+
+    /// Renames a SQLite file, so that nothing more is written where nobody will look.
+    pub async fn set_aside(self) -> Result<PathBuf> {
+        let Location::Sqlite(file) = &self.location else { return Err(ErrorKind::Usage.error("it is not SQLite")) };
+        self.empty_log().await;
+        self.database.close_by_ref().await.cannot("close the database")?;
+        let moved = file.with_extension(MOVED);
+        std::fs::rename(file, &moved).cannot("set the database aside").map(|()| moved)
     }
 
     /// Call before exit. Closing SQLite properly costs two disk syncs, so that is done only now and then.

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use sea_orm::sea_query::{Expr, ExprTrait, OnConflict};
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, QueryTrait};
 use toolyard_types::{Context, Result};
 
 use crate::columns::storable;
@@ -58,6 +58,10 @@ impl Store {
     pub async fn finish_job(&self, job: &StoredJob) -> Result<()> {
         let done = Entity::delete_many().filter(Column::Id.eq(&job.id)).filter(Column::Lease.eq(job.lease.clone()));
         done.exec(&self.database).await.cannot("finish a job").map(drop)
+    }
+
+    pub async fn due_jobs(&self) -> Result<u64> {
+        Entity::find().filter(Column::RunAt.lte(Utc::now())).count(&self.database).await.cannot("count the jobs")
     }
 
     /// The next to run first.

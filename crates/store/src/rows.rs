@@ -3,7 +3,7 @@
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{
     ActiveModelTrait, ConnectionTrait, DbErr, DeleteMany, EntityTrait, IntoActiveModel, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QuerySelect, Select, SqlErr,
+    PrimaryKeyToColumn, QuerySelect, RuntimeErr, Select, SqlErr,
 };
 use toolyard_types::{Context, ErrorKind, Result};
 
@@ -116,6 +116,18 @@ pub(crate) fn written<T>(outcome: Result<T, DbErr>, what: &str) -> Result<T> {
         Some(SqlErr::ForeignKeyConstraintViolation(_)) => {
             Err(ErrorKind::NotFound.error(format!("{what} belongs to something that is gone")))
         }
+        _ if outcome.as_ref().is_err_and(is_unstorable) => {
+            Err(ErrorKind::TooLarge.error(format!("{what} cannot be stored")))
+        }
         _ => outcome.cannot(format_args!("store {what}")),
     }
+}
+
+/// By PostgreSQL's classes for bad data and for a passed limit, which trying again will not cure.
+fn is_unstorable(fault: &DbErr) -> bool {
+    let (DbErr::Exec(RuntimeErr::SqlxError(fault)) | DbErr::Query(RuntimeErr::SqlxError(fault))) = fault else {
+        return false;
+    };
+    let code = fault.as_database_error().and_then(|fault| fault.code());
+    code.is_some_and(|code| code.len() == 5 && (code.starts_with("22") || code.starts_with("54")))
 }

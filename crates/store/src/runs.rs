@@ -89,7 +89,7 @@ impl Store {
     pub async fn add_runs(&self, runs: &[Run]) -> Result<()> {
         let database = self.relaxed().await?;
         let add = async {
-            let transaction = database.begin().await?;
+            let (transaction, mut added) = (database.begin().await?, Vec::new());
             for runs in runs.chunks(RUNS_PER_INSERT) {
                 let rows = runs
                     .iter()
@@ -97,9 +97,10 @@ impl Store {
                     .collect::<Result<Vec<_>, DbErr>>()?;
                 let insert = Entity::insert_many(rows).on_conflict_do_nothing().into_query();
                 if transaction.execute(&insert).await?.rows_affected() > 0 {
-                    usage::count(&transaction, runs).await?;
+                    added.extend(runs);
                 }
             }
+            usage::count(&transaction, added).await?;
             transaction.commit().await
         };
         written(add.await, "a run's record")

@@ -26,6 +26,10 @@ impl From<Model> for SealedSecret {
 }
 
 impl Store {
+    pub async fn any_secret(&self) -> Result<Option<SealedSecret>> {
+        Ok(self.one(Entity::find()).await?.map(Into::into))
+    }
+
     /// By name.
     pub async fn secrets(&self, owner: &str) -> Result<Vec<SealedSecret>> {
         let rows =

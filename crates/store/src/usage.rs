@@ -16,6 +16,8 @@ use crate::{Run, Store};
 /// A bucket is about a fifth wider than the one before.
 const BUCKETS_PER_DOUBLING: f64 = 4.0;
 
+const ROWS_PER_INSERT: usize = 250;
+
 /// Whose calls are counted.
 #[derive(Clone, Copy)]
 pub enum UsageOf<'a> {
@@ -64,11 +66,12 @@ impl Tally {
     }
 }
 
-pub(crate) async fn count(transaction: &DatabaseTransaction, runs: &[Run]) -> Result<(), DbErr> {
+pub(crate) async fn count(transaction: &DatabaseTransaction, runs: Vec<&Run>) -> Result<(), DbErr> {
     // In key order, so that two processes cannot each wait for a row that the other holds.
     let mut totals = BTreeMap::<_, (i64, i64, i64)>::new();
     // A call that waits for approval has not run, and will be counted when it does.
-    for run in runs.iter().filter(|run| !run.result.as_ref().is_err_and(|error| error.kind == ErrorKind::Pending)) {
+    for run in runs.into_iter().filter(|run| !run.result.as_ref().is_err_and(|error| error.kind == ErrorKind::Pending))
+    {
         let micros = run.duration.as_micros().max(1) as i64;
         let bucket = ((micros as f64).log2() * BUCKETS_PER_DOUBLING).round() as i64;
         let (calls, failures, total) = totals
@@ -80,10 +83,7 @@ pub(crate) async fn count(transaction: &DatabaseTransaction, runs: &[Run]) -> Re
             .or_default();
         (*calls, *failures, *total) = (*calls + 1, *failures + i64::from(run.result.is_err()), *total + micros);
     }
-    if totals.is_empty() {
-        return Ok(());
-    }
-    let rows = totals.into_iter().map(|((day, bucket, names), (calls, failures, micros))| {
+    let mut rows = totals.into_iter().map(|((day, bucket, names), (calls, failures, micros))| {
         let [owner_id, key_id, lender_id, source_id, tool, secrets] = names.map(String::clone);
         Model {
             day: day.to_string(),
@@ -104,7 +104,11 @@ pub(crate) async fn count(transaction: &DatabaseTransaction, runs: &[Run]) -> Re
     for column in [Column::Calls, Column::Failures, Column::Micros] {
         add.value(column, Expr::col((Entity, column)).add(Expr::col(("excluded", column))));
     }
-    Entity::insert_many(rows).on_conflict(add).exec_without_returning(transaction).await.map(drop)
+    while rows.len() > 0 {
+        let some = rows.by_ref().take(ROWS_PER_INSERT).collect::<Vec<_>>();
+        Entity::insert_many(some).on_conflict(add.clone()).exec_without_returning(transaction).await?;
+    }
+    Ok(())
 }
 
 impl Store {

@@ -3,9 +3,9 @@
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use toolyard_types::Result;
 
-use crate::tables::member;
 use crate::tables::user::{Column, Entity};
-use crate::{Member, Store, User, Window, new_id};
+use crate::tables::{identity, member};
+use crate::{Identity, Member, Store, User, Window, new_id};
 
 /// The user that the local command line acts as. The first migration makes it.
 pub const OWNER_ID: &str = "owner";
@@ -51,6 +51,21 @@ impl Store {
     pub async fn user_called(&self, name_or_email: &str) -> Result<Option<User>> {
         let column = if name_or_email.contains('@') { Column::Email } else { Column::Name };
         self.one(Entity::find().filter(column.eq(name_or_email.trim().to_lowercase()))).await
+    }
+
+    pub async fn user_with_identity(&self, issuer: &str, subject: &str) -> Result<Option<User>> {
+        match self.one(identity::Entity::find_by_id((issuer.to_owned(), subject.to_owned()))).await? {
+            Some(identity) => self.user(&identity.owner_id).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn has_identity(&self, user: &str) -> Result<bool> {
+        Ok(self.one(identity::Entity::find().filter(identity::Column::OwnerId.eq(user))).await?.is_some())
+    }
+
+    pub async fn put_identity(&self, identity: Identity) -> Result<()> {
+        self.put_quietly(identity, "the identity").await
     }
 
     /// People or teams, by name.

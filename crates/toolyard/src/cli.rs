@@ -1,13 +1,12 @@
 //! The command line's grammar. `docs/commands.md` is made from it.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     add, agent, approve, apps, collections, grants, import, keys, login, logs, proposals, rules, scenario, secrets,
-    servers, teams, users, versions,
+    serve, servers, teams, users, versions,
 };
 
 /// Find a tool and run it in a sandbox, in milliseconds
@@ -163,9 +162,39 @@ pub enum Command {
     #[command(subcommand)]
     App(apps::Command),
     /// Serve the registry over HTTP
-    Serve {
-        #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
-        listen: SocketAddr,
+    Serve(serve::Serve),
+    /// Write this home to one file, while it runs or not
+    Backup {
+        /// A new file, such as toolyard.tar.gz
+        file: PathBuf,
+        /// Put in the key that opens its secrets, for whoever has the file
+        #[arg(long)]
+        with_key: bool,
+    },
+    /// Bring a backup into a new home, or an empty PostgreSQL database
+    Restore { file: PathBuf },
+    /// Move this home from SQLite to the empty database in TOOLYARD_DATABASE_URL
+    MoveToPostgres,
+    /// Free disk space in the cache
+    Prune {
+        /// A size, such as 2GB [default: max_size under [cache]]
+        #[arg(long, value_name = "SIZE")]
+        to: Option<bytesize::ByteSize>,
+    },
+    /// Show who signed in, and who changed keys, grants, users and sources
+    Audit {
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+        /// How many to show
+        #[arg(long, short = 'n', default_value_t = 50, value_name = "N")]
+        limit: usize,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List the nodes that are up
+    Nodes {
+        #[command(flatten)]
+        format: Format,
     },
     /// Make keys to the server, for programs and agents
     #[command(subcommand)]

@@ -6,6 +6,7 @@ mod output;
 mod progress;
 mod prompt;
 mod session;
+mod telemetry;
 
 use std::process::ExitCode;
 
@@ -16,8 +17,6 @@ fn main() -> ExitCode {
     toolyard_sandbox::become_launcher_if_asked();
     let matches = cli::grammar().get_matches();
     let (name, arguments) = matches.subcommand().expect("the grammar needs a command");
-    let level = std::env::var("TOOLYARD_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
-    output::log_to_stderr(level);
     let progress = std::sync::Arc::new(progress::Terminal::default());
     let mut runtime = match name {
         "serve" | "mcp" => tokio::runtime::Builder::new_multi_thread(),
@@ -25,6 +24,8 @@ fn main() -> ExitCode {
     };
     let runtime = runtime.enable_all().build().cannot("start");
     let outcome = runtime.and_then(|runtime| {
+        let _telemetry = telemetry::start(name == "serve")?;
+        output::remark_in_log(name == "serve" && telemetry::logs_json());
         let outcome = match commands::apps::ALL.iter().find(|app| app.name() == name) {
             Some(app) => runtime.block_on(commands::apps::run(*app, arguments, &progress)),
             None => {

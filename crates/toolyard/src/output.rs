@@ -3,10 +3,11 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use chrono::{DateTime, Local, Utc};
 use serde::Serialize;
 use toolyard_types::{Context, Error, Json, Result};
-use tracing_subscriber::prelude::*;
 
 use crate::cli::Format;
 
@@ -67,14 +68,29 @@ pub fn time(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// The target of remarks that go in the log.
+pub const REMARKS: &str = "toolyard_remarks";
+static IS_LOGGING: AtomicBool = AtomicBool::new(false);
+
+/// A server whose log is JSON prints nothing else.
+pub fn remark_in_log(is_logging: bool) {
+    IS_LOGGING.store(is_logging, Ordering::Relaxed);
+}
+
 /// Prints something that is not data.
 pub fn remark(text: &str) {
+    if IS_LOGGING.load(Ordering::Relaxed) {
+        return tracing::info!(target: REMARKS, "{text}");
+    }
     crate::progress::clear_spinner();
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
 pub fn error(error: &Error) {
-    remark(&error_text(error));
+    match IS_LOGGING.load(Ordering::Relaxed) {
+        true => tracing::error!(target: REMARKS, "{}", error.in_full()),
+        false => remark(&error_text(error)),
+    }
 }
 
 pub fn error_text(error: &Error) -> String {
@@ -114,13 +130,4 @@ pub fn printable(text: &str) -> String {
         }
     }
     printable
-}
-
-/// Only Toolyard's own events: a library's may hold the requests and rows that pass through it.
-pub fn log_to_stderr(level: tracing::Level) {
-    let own_events = tracing_subscriber::filter::Targets::new().with_target("toolyard", level);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr))
-        .with(own_events)
-        .init();
 }

@@ -1,5 +1,6 @@
 //! MCP servers as sources.
 
+mod cluster;
 mod connection;
 mod handshake;
 mod http;
@@ -17,9 +18,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+pub use cluster::{Cluster, Errand};
 pub use oauth::{Authorization, LoginStore, OAuthClient};
 pub use offer::{Offer, ToolList};
 use parking_lot::Mutex;
+pub use relay::Pipe;
 pub use slot::{Failure, Status};
 pub use source::{McpSource, ServerSpec};
 use tokio::sync::broadcast;
@@ -37,6 +40,7 @@ pub struct Servers {
     /// It has a folder for each slot.
     folder: PathBuf,
     settings: McpSettings,
+    cluster: Option<Arc<dyn Cluster>>,
     slots: Mutex<HashMap<ContentHash, Weak<slot::Slot>>>,
     news: broadcast::Sender<Arc<News>>,
 }
@@ -49,8 +53,22 @@ pub struct News {
 }
 
 impl Servers {
-    pub fn new(npm: Arc<Npm>, egress: Arc<Egress>, folder: PathBuf, settings: McpSettings) -> Arc<Self> {
-        Arc::new(Self { npm, egress, folder, settings, slots: Mutex::default(), news: broadcast::Sender::new(256) })
+    pub fn new(
+        npm: Arc<Npm>,
+        egress: Arc<Egress>,
+        folder: PathBuf,
+        settings: McpSettings,
+        cluster: Option<Arc<dyn Cluster>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            npm,
+            egress,
+            folder,
+            settings,
+            cluster,
+            slots: Mutex::default(),
+            news: broadcast::Sender::new(256),
+        })
     }
 
     pub fn news(&self) -> broadcast::Receiver<Arc<News>> {

@@ -1,18 +1,20 @@
 //! A server never runs twice over one data folder, so other processes send their tasks to the one
 //! that runs it. Each task has a connection of its own, and closing that cancels it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
-use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::{Mutex, mpsc};
 use toolyard_types::{
-    ContentHash, Error, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Traffic, Wishes,
+    Access, ContentHash, Error, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Silent, Traffic, Wishes,
 };
 
+use super::McpSource;
 use super::offer::ToolList;
 use super::running::{Done, Running, Task};
 use super::slot::Claim;
@@ -23,10 +25,22 @@ const PULSE_INTERVAL: Duration = Duration::from_secs(1);
 /// After this, the holder is taken to be suspended, as by Ctrl-Z.
 const MAX_SILENCE: Duration = Duration::from_secs(10);
 
+type Reader = Box<dyn AsyncRead + Send + Unpin>;
+
+/// The two halves of a connection to another process.
+pub type Pipe = (Reader, Box<dyn AsyncWrite + Send + Unpin>);
+
+pub(super) fn pipe_of(stream: UnixStream) -> Pipe {
+    let (reader, writer) = stream.into_split();
+    (Box::new(reader), Box::new(writer))
+}
+
 #[derive(Serialize, Deserialize)]
 enum Line {
     Task {
         setup: ContentHash,
+        /// The variables that came with the call.
+        sent: BTreeMap<String, String>,
         task: Task,
         wishes: Wishes,
     },
@@ -61,20 +75,27 @@ impl Fault {
 }
 
 /// Both ends are Toolyard, which has bounded what it sends.
-fn open(stream: UnixStream) -> (LineReader<OwnedReadHalf>, mpsc::Sender<Line>, tokio::task::JoinHandle<()>) {
-    let ((reader, writer), (sender, queue)) = (stream.into_split(), mpsc::channel(QUEUE_LENGTH));
+fn open((reader, writer): Pipe) -> (LineReader<Reader>, mpsc::Sender<Line>, tokio::task::JoinHandle<()>) {
+    let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
     (LineReader::new(reader, u64::MAX), sender, tokio::spawn(write_lines(queue, writer)))
 }
 
-async fn next(lines: &mut LineReader<OwnedReadHalf>) -> Option<Line> {
+async fn next(lines: &mut LineReader<Reader>) -> Option<Line> {
     serde_json::from_slice(lines.next().await.ok()??).ok()
 }
 
 /// `None` means that the holder did not take the task, and is letting go of the server.
-pub(super) async fn send(stream: UnixStream, setup: ContentHash, task: Task, listener: &dyn Listener) -> Option<Done> {
-    let (mut lines, sender, _) = open(stream);
-    sender.send(Line::Task { setup, task, wishes: listener.wishes() }).await.ok()?;
-    let (failed, mut is_accepted) = (|error: Error| Some(Done { outcome: error.into(), tools: None }), false);
+pub(super) async fn send(
+    pipe: Pipe,
+    setup: ContentHash,
+    access: &Access,
+    task: Task,
+    listener: &dyn Listener,
+) -> Option<Done> {
+    let (mut lines, sender, _) = open(pipe);
+    let sent = access.sent.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())).collect();
+    sender.send(Line::Task { setup, sent, task, wishes: listener.wishes() }).await.ok()?;
+    let (failed, mut is_accepted) = (|error: Error| Some(Done::failed(error)), false);
     loop {
         let Ok(line) = tokio::time::timeout(MAX_SILENCE, next(&mut lines)).await else {
             let error = ErrorKind::Timeout.error("another Toolyard process is running the server, and does not answer");
@@ -103,22 +124,15 @@ pub(super) async fn serve(running: &Arc<Running>, claim: Option<&Claim>) {
     let Some(listener) = claim.and_then(|claim| claim.listener.as_ref()) else { return std::future::pending().await };
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => _ = tokio::spawn(perform(running.clone(), stream)),
+            Ok((stream, _)) => _ = tokio::spawn(perform(running.clone(), pipe_of(stream))),
             Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
 }
 
-async fn perform(running: Arc<Running>, stream: UnixStream) -> Option<()> {
-    let (mut lines, sender, written) = open(stream);
-    let pulse = sender.downgrade();
-    tokio::spawn(async move {
-        tokio::time::sleep(PULSE_INTERVAL).await;
-        while pulse.upgrade().inspect(|sender| drop(sender.try_send(Line::Pulse))).is_some() {
-            tokio::time::sleep(PULSE_INTERVAL).await;
-        }
-    });
-    let Line::Task { setup, task, wishes } = next(&mut lines).await? else { return None };
+async fn perform(running: Arc<Running>, pipe: Pipe) -> Option<()> {
+    let mut exchange = Exchange::open(pipe);
+    let Line::Task { setup, task, wishes, .. } = next(&mut exchange.lines).await? else { return None };
     if setup != running.source.setup(&running.connection.access) {
         running.stop().await;
         return None;
@@ -126,21 +140,61 @@ async fn perform(running: Arc<Running>, stream: UnixStream) -> Option<()> {
     // This process must not end before the answer has gone out.
     let (busy, _until_written) =
         (running.enter()?, running.enter().filter(|_| !matches!(task, Task::Subscribe { .. })));
-    sender.send(Line::Accepted).await.ok()?;
-    let (answering, answers) = mpsc::channel(1);
-    let caller = Caller { sender, wishes, answers: Mutex::new(answers) };
-    let hang_up = async {
-        while let Some(Line::Answers(answers)) = next(&mut lines).await {
-            let _ = answering.send(answers).await;
+    exchange.answer(wishes, move |caller| async move { busy.perform(task, &*caller).await }).await
+}
+
+/// The server is started if need be.
+pub(super) async fn perform_for_node(source: Arc<McpSource>, pipe: Pipe) {
+    let mut exchange = Exchange::open(pipe);
+    let Some(Line::Task { setup, sent, task, wishes }) = next(&mut exchange.lines).await else { return };
+    let work = move |caller: Arc<Caller>| async move {
+        let access = source.access_with(sent);
+        if setup != source.setup(&access) {
+            return Done::failed(ErrorKind::Conflict.error("its grants have just changed").hint("try again"));
         }
+        source.perform(task, &access, &Silent, &*caller).await
     };
-    let Done { outcome: Outcome { result, log, traffic }, tools } = tokio::select! {
-        done = busy.perform(task, &caller) => done,
-        () = hang_up => return None,
-    };
-    caller.sender.send(Line::Done { result: result.map_err(Fault::from), log, traffic, tools }).await.ok()?;
-    drop(caller);
-    written.await.ok()
+    exchange.answer(wishes, work).await;
+}
+
+/// The holder's end.
+struct Exchange {
+    lines: LineReader<Reader>,
+    sender: mpsc::Sender<Line>,
+    written: tokio::task::JoinHandle<()>,
+}
+
+impl Exchange {
+    fn open(pipe: Pipe) -> Self {
+        let (lines, sender, written) = open(pipe);
+        let pulse = sender.downgrade();
+        tokio::spawn(async move {
+            tokio::time::sleep(PULSE_INTERVAL).await;
+            while pulse.upgrade().inspect(|sender| drop(sender.try_send(Line::Pulse))).is_some() {
+                tokio::time::sleep(PULSE_INTERVAL).await;
+            }
+        });
+        Self { lines, sender, written }
+    }
+
+    async fn answer<F: Future<Output = Done>>(self, wishes: Wishes, work: impl FnOnce(Arc<Caller>) -> F) -> Option<()> {
+        let Self { mut lines, sender, written } = self;
+        sender.send(Line::Accepted).await.ok()?;
+        let (answering, answers) = mpsc::channel(1);
+        let caller = Arc::new(Caller { sender, wishes, answers: Mutex::new(answers) });
+        let hang_up = async {
+            while let Some(Line::Answers(answers)) = next(&mut lines).await {
+                let _ = answering.send(answers).await;
+            }
+        };
+        let Done { outcome: Outcome { result, log, traffic }, tools } = tokio::select! {
+            done = work(caller.clone()) => done,
+            () = hang_up => return None,
+        };
+        caller.sender.send(Line::Done { result: result.map_err(Fault::from), log, traffic, tools }).await.ok()?;
+        drop(caller);
+        written.await.ok()
+    }
 }
 
 struct Caller {

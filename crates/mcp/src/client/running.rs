@@ -116,15 +116,24 @@ impl Running {
         self.source.spec.version == *version && (Arc::ptr_eq(own, access) || own == access)
     }
 
+    pub fn last_used(&self) -> Instant {
+        *self.last_used.lock()
+    }
+
     pub async fn stop(&self) {
         self.retire.cancel();
         self.gone.cancelled().await;
     }
 
     /// Looks after it until it ends, idles or is stopped. Its claim on the data folder goes last.
-    pub async fn supervise(self: Arc<Self>, claim: Option<Claim>) {
+    pub async fn supervise(self: Arc<Self>, claim: Option<Claim>, ready_at: std::time::SystemTime) {
         let (peer, slot) = (&self.connection.peer, &self.source.slot);
+        let watch = async {
+            self.watch_for_data(ready_at).await;
+            std::future::pending().await
+        };
         tokio::select! {
+            () = watch => {}
             () = self.retire.cancelled() => {}
             () = peer.ended.cancelled() => {}
             () = self.idle() => {}
@@ -139,6 +148,7 @@ impl Running {
         let _no_calls = self.calls.write().await;
         peer.end(stopped());
         self.connection.wire.close().await;
+        let _ = self.anchor_if_written(ready_at).await;
         slot.vacate();
         drop(claim);
         self.gone.cancel();

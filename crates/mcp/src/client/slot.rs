@@ -20,6 +20,8 @@ use super::{McpSource, Offer};
 
 const OFFER_FILE: &str = "offer.json";
 const FAILURE_FILE: &str = "failure.json";
+/// The cluster knows whether this copy has data.
+pub(super) const WATCHED_FILE: &str = "watched";
 const LOCK_FILE: &str = "lock";
 const SOCKET_FILE: &str = "socket";
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -83,6 +85,15 @@ impl Slot {
 
     pub fn vacate(&self) {
         let _last = self.running.lock().take();
+    }
+
+    /// It is the same on every node.
+    pub fn name(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn mark_watched(&self) {
+        let _ = File::create(self.folder.join(WATCHED_FILE));
     }
 
     pub fn data(&self) -> PathBuf {

@@ -20,7 +20,7 @@ use super::peer::Peer;
 use super::running::{Busy, Done, Running, Task};
 use super::slot::{Claim, Slot};
 use super::wire::Wire;
-use super::{Authorization, LoginStore, OAuthClient, Offer, Servers, Status, ToolList, relay};
+use super::{Authorization, Errand, LoginStore, OAuthClient, Offer, Pipe, Servers, Status, ToolList, relay};
 
 const CLAIM_INTERVAL: Duration = Duration::from_millis(20);
 /// A server asks for its roots as it starts, and does not say when it has taken them in.
@@ -33,6 +33,8 @@ pub struct ServerSpec {
     /// How `toolyard grant` names it.
     pub grantee: String,
     pub version: ContentHash,
+    /// Of that version.
+    pub label: String,
     pub launch: Launch,
     pub approved: Vec<Tool>,
     pub caller: String,
@@ -57,7 +59,7 @@ pub struct McpSource {
 
 enum Way {
     Here(Busy),
-    Through(tokio::net::UnixStream),
+    Through(Pipe),
 }
 
 impl Servers {
@@ -125,7 +127,10 @@ impl McpSource {
         self.slot.is_taken()
     }
 
-    pub fn status(&self) -> Status {
+    pub async fn status(&self) -> Status {
+        if let Ok(Some(status)) = Box::pin(self.ask_its_node(Errand::Status)).await {
+            return status;
+        }
         let (failure, data_folder) =
             (self.slot.failure(self, &self.spec.access), Some(self.slot.data()).filter(|data| data.is_dir()));
         Status { source: self.spec.name.clone(), is_running: self.is_running(), failure, data_folder }
@@ -138,8 +143,9 @@ impl McpSource {
             && self.spec.access == other.spec.access
     }
 
-    /// The next call starts it afresh, with no pause.
-    pub async fn reset(&self) {
+    /// The next call starts it afresh, with no pause. Only with `may_abandon` does it leave data on a node that is down.
+    pub async fn reset(&self, may_abandon: bool) {
+        let _ = Box::pin(self.ask_its_node(if may_abandon { Errand::Abandon } else { Errand::Reset })).await;
         self.stop().await;
         self.slot.forget_failures();
     }
@@ -172,7 +178,7 @@ impl McpSource {
     }
 
     /// A task is tried again only where it is known not to have run.
-    async fn perform(
+    pub(super) async fn perform(
         &self,
         task: Task,
         access: &Arc<Access>,
@@ -199,7 +205,8 @@ impl McpSource {
                     continue;
                 }
                 Ok(Some(Way::Through(stream))) => {
-                    if let Some(done) = Box::pin(relay::send(stream, self.setup(access), task.clone(), listener)).await
+                    if let Some(done) =
+                        Box::pin(relay::send(stream, self.setup(access), access, task.clone(), listener)).await
                     {
                         return done;
                     }
@@ -221,6 +228,9 @@ impl McpSource {
 
     /// `None` means that another process is starting or stopping it.
     async fn find_way(&self, access: &Arc<Access>, progress: &dyn Progress) -> Result<Option<Way>, Box<Outcome>> {
+        if let Some(pipe) = self.reach_its_node(Errand::Task).await.map_err(Outcome::from)? {
+            return Ok(Some(Way::Through(pipe)));
+        }
         let (arrived, _starting) = (SystemTime::now(), self.slot.starting.lock().await);
         if let Some(busy) = self.enter(access) {
             return Ok(Some(Way::Here(busy)));
@@ -230,7 +240,7 @@ impl McpSource {
         let claim = match self.spec.launch.remote() {
             Some(_) => None,
             None => match self.slot.claim().map_err(refuse)? {
-                None => return Ok(self.slot.reach_holder().await.map(Way::Through)),
+                None => return Ok(self.slot.reach_holder().await.map(relay::pipe_of).map(Way::Through)),
                 claim => claim,
             },
         };
@@ -284,7 +294,7 @@ impl McpSource {
             Ok(busy) => {
                 abandoned.disarm();
                 self.slot.occupy(running.clone());
-                tokio::spawn(running.clone().supervise(claim));
+                tokio::spawn(running.clone().supervise(claim, SystemTime::now()));
                 Ok(busy)
             }
             Err(error) => {

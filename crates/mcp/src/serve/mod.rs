@@ -57,9 +57,20 @@ pub trait Backend: Send + Sync {
 #[derive(Default)]
 pub struct Service {
     parked: Arc<stateless::Parked>,
+    node: String,
 }
 
 impl Service {
+    /// Each call that it parks then names that node.
+    pub fn on_node(node: &str) -> Self {
+        Self { node: node.into(), ..Self::default() }
+    }
+
+    /// Of the parked call that a request takes up.
+    pub fn node_of(request: &Message) -> Option<String> {
+        Some(request.params.read::<String>("requestState")?.split_once('.')?.0.into())
+    }
+
     /// Returns the answer to a request that was not cancelled.
     pub async fn receive(
         &self,

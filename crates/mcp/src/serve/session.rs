@@ -65,6 +65,27 @@ impl Session {
         })))
     }
 
+    /// All that a session keeps of the parameters of `initialize`. Its size is bounded.
+    pub fn introduction_in(params: &Fields) -> Fields {
+        let client: String = params.read::<Fields>("clientInfo").and_then(|info| info.read("name")).unwrap_or_default();
+        let mut kept = fields(json!({
+            "protocolVersion": known_or(params.read::<String>("protocolVersion").as_deref(), STATEFUL[0]),
+            "clientInfo": {"name": toolyard_types::text::head(&client, 100)},
+        }));
+        params
+            .get("capabilities")
+            .filter(|all| all.as_str().len() < 16 * 1024)
+            .inspect(|all| kept.put("capabilities", all));
+        kept
+    }
+
+    /// Goes on from an `initialize` that another node answered.
+    pub fn resumed(introduction: &Fields) -> Arc<Self> {
+        let session = Self::new(None);
+        session.0.lock().meet(introduction);
+        session
+    }
+
     /// Sends what belongs to no request to `outbox`, for as long as the caller has access.
     pub async fn stream_to(self: &Arc<Self>, backend: &dyn Backend, outbox: Outbox) {
         self.0.lock().stream = Some(outbox);
@@ -138,15 +159,7 @@ impl Session {
 
     async fn initialize(&self, backend: &dyn Backend, params: Fields) -> Result<Json> {
         let (introduction, state) = (backend.introduce().await?, &mut *self.0.lock());
-        state.revision = known_or(params.read::<String>("protocolVersion").as_deref(), STATEFUL[0]);
-        // A session keeps these, so their size is bounded.
-        state.capabilities = params
-            .get("capabilities")
-            .filter(|all| all.as_str().len() < 16 * 1024)
-            .map(Json::fields)
-            .unwrap_or_default();
-        let client: String = params.read::<Fields>("clientInfo").and_then(|info| info.read("name")).unwrap_or_default();
-        (state.client, state.is_initialized) = (toolyard_types::text::head(&client, 100).into(), true);
+        state.meet(&params);
         let mut result = fields(json!({
             "protocolVersion": state.revision,
             "capabilities": introduction.capabilities,
@@ -171,6 +184,16 @@ impl Session {
         beginning.recv().await.transpose()?;
         self.0.lock().subscriptions.insert(uri, guard);
         Ok(())
+    }
+}
+
+impl State {
+    fn meet(&mut self, introduction: &Fields) {
+        let kept = Session::introduction_in(introduction);
+        self.revision = known_or(kept.read::<String>("protocolVersion").as_deref(), STATEFUL[0]);
+        self.capabilities = kept.read("capabilities").unwrap_or_default();
+        let client: Option<String> = kept.read::<Fields>("clientInfo").and_then(|info| info.read("name"));
+        (self.client, self.is_initialized) = (client.unwrap_or_default().into(), true);
     }
 }
 

@@ -197,7 +197,7 @@ impl Service {
     }
 
     fn park(&self, call: Call) -> Result<String> {
-        let (key, mut parked) = (uuid::Uuid::new_v4().simple().to_string(), self.parked.lock());
+        let (key, mut parked) = (format!("{}.{}", self.node, uuid::Uuid::new_v4().simple()), self.parked.lock());
         if parked.values().filter(|other| other.owner == call.owner).count() >= MAX_PARKED_EACH {
             return Err(
                 ErrorKind::TooMany.error(format!("{MAX_PARKED_EACH} of your calls are already waiting for answers"))

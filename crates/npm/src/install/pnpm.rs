@@ -60,7 +60,7 @@ impl Pnpm<'_> {
         progress: &dyn Progress,
     ) -> Result<Stage> {
         progress.step(&format!("Installing {what}"));
-        let project = self.cache.package_manager_stage()?;
+        let (project, _store) = (self.cache.package_manager_stage()?, self.cache.hold_store()?);
         project.write("package.json", &recipe.manifest)?;
         recipe.archive.as_ref().map(|archive| project.write(ARCHIVE_FILE, archive)).transpose()?;
         if !recipe.lockfile.is_empty() {

@@ -46,6 +46,7 @@ const BUNDLER_MANIFEST: &str = include_str!("../../js/toolchain.json");
 
 impl Npm {
     pub(super) async fn pnpm(&self, progress: &dyn Progress) -> Result<Pnpm<'_>> {
+        self.collect_if_due().await;
         let machine = self.machine(progress).await?;
         let folder = self.cache.program(&format!("pnpm-{PNPM_VERSION}-{}", PNPM_PACKAGE.0));
         if !folder.is_dir() {

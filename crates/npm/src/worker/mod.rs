@@ -1,5 +1,7 @@
 //! One sandboxed Node process, which answers one request at a time under the limits.
 
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod link;
 mod log;
 pub(crate) mod protocol;
@@ -11,7 +13,7 @@ use std::time::Duration;
 
 pub(crate) use link::Link;
 pub(crate) use log::Log;
-use protocol::{Failure, FailureKind, Reply, Request};
+use protocol::{Failure, FailureKind, Replies, Reply, Request};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
@@ -137,10 +139,9 @@ impl Worker {
     ) -> Result<T> {
         self.is_reusable = false;
         let mut next_watch = std::pin::pin!(sleep(WATCH_INTERVAL));
-        let (mut unread, mut yields) = (Vec::with_capacity(1024), 0);
+        let (mut replies, mut yields) = (Replies::new(), 0);
         loop {
             let (mut reader, mut writer) = self.channel.split();
-            let mut searched = unread.len();
             tokio::select! {
                 biased;
                 () = &mut next_watch => {
@@ -156,19 +157,15 @@ impl Worker {
                     Ok(length) => unsent = &unsent[length..],
                     Err(_) => return Err(self.explain_death().await),
                 },
-                received = reader.read_buf(&mut unread) => if received.unwrap_or(0) == 0 {
+                received = reader.read_buf(&mut replies.unread) => if received.unwrap_or(0) == 0 {
                     return Err(self.explain_death().await);
                 },
                 _ = self.log.follow() => {}
             }
-            let mut start = 0;
-            while let Some(end) = memchr::memchr(b'\n', &unread[searched..]).map(|at| searched + at + 1) {
-                let reply = serde_json::from_slice(&unread[start..end]).map_err(|fault| {
-                    ErrorKind::Tool.error(format!("the tool's worker sent a garbled reply: {fault}"))
-                })?;
+            while let Some(reply) = replies.next()? {
                 match reply {
                     Reply::Ok(value) => {
-                        self.is_reusable = end == unread.len();
+                        self.is_reusable = replies.is_empty();
                         return Ok(value);
                     }
                     Reply::Error(failure) => return Err(self.explain(failure)),
@@ -178,10 +175,8 @@ impl Worker {
                         (&self.link.scrubbing(listener) as &dyn Listener).report(yields, &message);
                     }
                 }
-                (start, searched) = (end, end);
             }
-            unread.drain(..start);
-            if unread.len() as u64 > self.limits.output.as_u64().saturating_add(ENVELOPE_BYTES) {
+            if replies.unread.len() as u64 > self.limits.output.as_u64().saturating_add(ENVELOPE_BYTES) {
                 return Err(self.limits.exceeded(Limit::Output));
             }
         }

@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolyard_types::Json;
+use toolyard_types::{ErrorKind, Json, Result};
 
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -87,4 +88,35 @@ pub(super) enum FailureKind {
     Tool,
     Load,
     OutputSize,
+}
+
+/// Cuts what a worker has sent into replies. No byte is searched twice.
+pub(super) struct Replies {
+    pub unread: Vec<u8>,
+    start: usize,
+    searched: usize,
+}
+
+impl Replies {
+    pub fn new() -> Self {
+        Self { unread: Vec::with_capacity(1024), start: 0, searched: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.start == self.unread.len()
+    }
+
+    /// After `None`, only the start of the next line is left in `unread`.
+    pub fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Reply<T>>> {
+        let Some(end) = memchr::memchr(b'\n', &self.unread[self.searched..]).map(|at| self.searched + at + 1) else {
+            self.unread.drain(..std::mem::take(&mut self.start));
+            self.searched = self.unread.len();
+            return Ok(None);
+        };
+        let reply = serde_json::from_slice(&self.unread[self.start..end]);
+        (self.start, self.searched) = (end, end);
+        reply
+            .map(Some)
+            .map_err(|fault| ErrorKind::Tool.error(format!("the tool's worker sent a garbled reply: {fault}")))
+    }
 }

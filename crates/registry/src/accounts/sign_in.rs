@@ -178,8 +178,16 @@ impl Registry {
         self.queue(Job::Mail(Letter { user: user.id.clone(), purpose, terms }), Utc::now()).await
     }
 
+    /// A password would let someone in whom the provider has since shut out.
     async fn start_session(&self, user: &str) -> Result<Secret> {
+        if self.settings.sso.is_some() && self.store.has_identity(user).await? {
+            return Err(ErrorKind::Denied.error("this account signs in only by single sign-on"));
+        }
+        self.session_for(user, SESSION_LIFE).await
+    }
+
+    pub(super) async fn session_for(&self, user: &str, life: TimeDelta) -> Result<Secret> {
         let terms = Terms { scopes: Scope::ALL.into(), ..Terms::default() };
-        Ok(self.issue(user, Purpose::Session, "session", terms, Some(Utc::now() + SESSION_LIFE)).await?.1)
+        Ok(self.issue(user, Purpose::Session, "session", terms, Some(Utc::now() + life)).await?.1)
     }
 }

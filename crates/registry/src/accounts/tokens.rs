@@ -100,7 +100,7 @@ impl Registry {
     }
 }
 
-pub(super) fn random_text() -> Result<String> {
+pub(crate) fn random_text() -> Result<String> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(|fault| ErrorKind::System.error(format!("cannot make a key: {fault}")))?;
     Ok(BASE64_URL_SAFE_NO_PAD.encode(random))

@@ -18,6 +18,8 @@ use toolyard_types::{
     ToolId, text,
 };
 
+use tracing::Instrument;
+
 use crate::grants::advise;
 use crate::market::{Offering, tool_key};
 use crate::resolve::{Resolved, ResolvedTool};
@@ -135,7 +137,7 @@ impl Registry {
         }
         let tool = source.tool(&id.tool)?;
 
-        self.recorder.make_room().await;
+        self.recorder.make_room().await?;
         let mut record = Record::begin(&self.recorder, caller, &source, tool, &input, &env);
         let mut hold = None;
         let prepare = async {
@@ -158,7 +160,10 @@ impl Registry {
                 let listener = &Scrubbing(Some(&source.scrubber), listener);
                 let call =
                     Call { tool: &tool.name, input: &input, caller: &caller.user, access: &access, progress, listener };
-                let mut outcome = source.runner.call(call).await;
+                let span = tracing::info_span!(
+                    target: crate::SPANS, "call", source = source.source.identity.name, tool = tool.name, run = record.id(),
+                );
+                let mut outcome = source.runner.call(call).instrument(span).await;
                 if let Some(live) = source.server.as_ref().and_then(|server| server.redefined()) {
                     let held = Box::pin(self.hold_changes(caller, &source, live)).await;
                     outcome.result =

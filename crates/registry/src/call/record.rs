@@ -77,6 +77,14 @@ impl<'a> Record<'a> {
         };
         self.scrubber.text(&mut run.log);
         texts_of(&mut run).for_each(|text| self.scrubber.text(text));
+        let outcome = match result.as_ref().map_err(|error| error.kind) {
+            Ok(_) => "ok",
+            Err(ErrorKind::Tool | ErrorKind::Package) => "failed",
+            Err(ErrorKind::Limit | ErrorKind::Timeout) => "stopped",
+            Err(ErrorKind::System | ErrorKind::Unreachable) => "unavailable",
+            Err(_) => "refused",
+        };
+        metrics::histogram!("toolyard_call_seconds", "outcome" => outcome).record(run.duration);
         let ended = (run.id.clone(), run.duration);
         self.recorder.record(run);
         ended

@@ -73,6 +73,11 @@ impl Registry {
         let caught_up = match self.try_catch_up().await {
             Ok(caught_up) => caught_up,
             Err(_) => {
+                // An index is not thrown away because the database is down, or has just been.
+                self.store.identity().await?;
+                if let Ok(caught_up) = self.try_catch_up().await {
+                    return Ok(self.finder.known.lock().insert(caught_up).0.clone());
+                }
                 self.finder.discard()?;
                 self.try_catch_up().await?
             }
@@ -106,8 +111,10 @@ impl Registry {
     /// Runs for as long as a server does. Each node has an index of its own, so this is not a job in the shared queue.
     pub async fn keep_indexed(&self, progress: &dyn Progress) {
         loop {
-            let indexed = async { self.index().await?.0.embed_missing(None, progress).await };
-            if let Err(error) = indexed.await {
+            let index = self.index().await.inspect_err(|error| tracing::warn!("{error}"));
+            if let Ok((index, _)) = index
+                && let Err(error) = index.embed_missing(None, progress).await
+            {
                 progress.notice(&format!("search goes by keywords alone for now: {error}"));
                 tokio::time::sleep(RETRY_AFTER).await;
             }

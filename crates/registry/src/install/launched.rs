@@ -161,7 +161,7 @@ impl Registry {
         let resolved = self.load(caller, source.clone(), version.clone(), None).await?;
         let mut failure = None;
         if let Some(server) = &resolved.server {
-            server.reset().await;
+            server.reset(false).await;
             progress.step(&format!("Starting {}", source.identity.name));
             failure = self.read_lists(caller, &resolved, true, progress).await.err();
         }

@@ -74,7 +74,7 @@ impl Registry {
                 )
                 .await?;
             }
-            trial.server()?.reset().await;
+            trial.server()?.reset(false).await;
         }
         Ok(Some(version))
     }

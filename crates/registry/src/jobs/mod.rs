@@ -22,7 +22,7 @@ use crate::health::Occasion;
 const WORKERS: usize = 2;
 /// How soon a job that another process queued is seen.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
-const LEASE: Duration = Duration::from_secs(60);
+const LEASE: Duration = Duration::from_secs(20);
 const FIRST_RETRY: TimeDelta = TimeDelta::seconds(30);
 const MAX_ATTEMPTS: i64 = 10;
 const HEALTH_INTERVAL: TimeDelta = TimeDelta::minutes(5);
@@ -88,12 +88,10 @@ impl Registry {
     }
 
     /// Queues the recurring jobs, and runs jobs for as long as the process lasts.
-    pub async fn start_jobs(self: &Arc<Self>) -> Result<()> {
-        for job in [Job::ProbeDue, Job::Daily] {
-            self.queue(job, Utc::now()).await?;
-        }
-        if let Some(due) = self.next_sync().await? {
-            self.queue(Job::Sync, due).await?;
+    pub async fn start_jobs(self: &Arc<Self>) {
+        while let Err(error) = self.queue_recurring().await {
+            tracing::warn!("{error}");
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         for registry in [(); WORKERS].map(|()| self.clone()) {
             tokio::spawn(async move {
@@ -107,7 +105,16 @@ impl Registry {
                 }
             });
         }
-        Ok(())
+    }
+
+    async fn queue_recurring(&self) -> Result<()> {
+        for job in [Job::ProbeDue, Job::Daily] {
+            self.queue(job, Utc::now()).await?;
+        }
+        match self.next_sync().await? {
+            Some(due) => self.queue(Job::Sync, due).await,
+            None => Ok(()),
+        }
     }
 
     /// `None` means that no job was due. A job that failed is returned with its error, and runs again later.
@@ -128,6 +135,8 @@ impl Registry {
             outcome = async { Box::pin(self.perform(job?, progress)).await } => outcome,
             never = renew => never,
         };
+        metrics::counter!("toolyard_jobs_total", "outcome" => if outcome.is_ok() { "ok" } else { "failed" })
+            .increment(1);
         let next = match &outcome {
             Ok(again) => again.map(|run_at| StoredJob { run_at, attempts: 0, last_error: None, ..claimed.clone() }),
             Err(error) => {
@@ -166,6 +175,11 @@ impl Registry {
             Job::Daily => {
                 self.take_snapshot().await?;
                 self.store.remove_expired_tokens().await?;
+                self.store.remove_expired_cluster_rows().await?;
+                let kept = TimeDelta::from_std(self.settings.audit.keep).ok();
+                self.store
+                    .remove_audit_before(kept.and_then(|it| Utc::now().checked_sub_signed(it)).unwrap_or_default())
+                    .await?;
                 self.store.remove_verdicts_before(Utc::now() - HISTORY).await?;
                 Ok(Some(toolyard_store::Period::Day.end() + TimeDelta::minutes(1)))
             }

@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use toolyard_egress::scrub_key_patterns;
 use toolyard_store::{Run, Store};
-use toolyard_types::Result;
+use toolyard_types::{ErrorKind, Result};
 
 const BATCH_DELAY: Duration = Duration::from_millis(200);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(60 * 60);
-/// Past this, calls wait for the database, which bounds memory.
+/// Past this, calls wait for the database, and are refused if it is away. That bounds memory.
 const MAX_WAITING: usize = 4096;
 
 pub(crate) struct Recorder(Arc<Shared>);
@@ -19,8 +19,8 @@ pub(crate) struct Recorder(Arc<Shared>);
 struct Shared {
     store: Arc<Store>,
     waiting: Mutex<Vec<Run>>,
-    /// Held while a batch is written, so that a flush also waits for one under way.
-    writing: tokio::sync::Mutex<()>,
+    /// The batch that is being written, or that could not be. A flush waits for one that is under way.
+    writing: tokio::sync::Mutex<Vec<Run>>,
     wake: Arc<Notify>,
 }
 
@@ -33,10 +33,17 @@ impl Recorder {
         Self(shared)
     }
 
-    pub async fn make_room(&self) {
-        if self.0.waiting.lock().len() > MAX_WAITING {
-            self.0.flush_or_warn().await;
+    pub async fn make_room(&self) -> Result<()> {
+        if self.unwritten() <= MAX_WAITING {
+            return Ok(());
         }
+        // Those who wait in line behind a flush must not each make another.
+        drop(self.0.writing.lock().await);
+        if self.unwritten() > MAX_WAITING { self.0.flush().await } else { Ok(()) }
+    }
+
+    pub fn unwritten(&self) -> usize {
+        self.0.waiting.lock().len()
     }
 
     pub fn record(&self, run: Run) {
@@ -60,20 +67,29 @@ impl Drop for Recorder {
 
 impl Shared {
     async fn flush(&self) -> Result<()> {
-        let _writing = self.writing.lock().await;
-        let mut batch = std::mem::take(&mut *self.waiting.lock());
-        if batch.is_empty() {
-            return Ok(());
-        }
+        let mut batch = self.writing.lock().await;
+        // It is sent again as it was, so that the store can tell if it had arrived after all.
+        self.write(&mut batch).await?;
+        *batch = std::mem::take(&mut *self.waiting.lock());
         // A run's log has been scrubbed already, since its caller sees that too.
         batch.iter_mut().flat_map(texts_of).for_each(scrub_key_patterns);
-        let written = self.store.add_runs(&batch).await;
-        // A database that is away for a moment loses nothing.
-        if written.is_err() && batch.len() < MAX_WAITING {
-            self.waiting.lock().extend(batch);
-            self.wake.notify_one();
+        self.write(&mut batch).await
+    }
+
+    /// A record that can never be stored, such as one of a user who has just been removed, holds up no other.
+    async fn write(&self, batch: &mut Vec<Run>) -> Result<()> {
+        let mut step = batch.len();
+        while !batch.is_empty() {
+            match self.store.add_runs(&batch[..step]).await {
+                Err(error) if error.kind == ErrorKind::System => {
+                    self.wake.notify_one();
+                    return Err(error);
+                }
+                Err(_) if step > 1 => step = 1,
+                written => _ = (written.inspect_err(|error| tracing::warn!("{error}")), batch.drain(..step)),
+            }
         }
-        written
+        Ok(())
     }
 
     async fn flush_or_warn(&self) {

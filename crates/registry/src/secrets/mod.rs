@@ -94,6 +94,12 @@ impl Registry {
     /// Seals every user's secrets under a new key, and returns how many there are.
     pub async fn rotate_key(&self, caller: &Caller) -> Result<usize> {
         caller.need(Scope::Admin)?;
+        if let (KeyPlace::File(_), Some(node)) = (&self.key_place, &self.node)
+            && node.has_peers().await?
+        {
+            let error = ErrorKind::Conflict.error("the other nodes would not get the new key");
+            return Err(error.hint(format!("give each node {KEY_VARIABLE}, as docs/operations.md says")));
+        }
         let reseal = |stored: Vec<SealedSecret>| {
             let mut vault = Vault::open(&self.key_place)?;
             let values = stored.iter().map(|secret| vault.unseal(secret)).collect::<Result<Vec<_>>>()?;
@@ -135,6 +141,12 @@ impl Registry {
             Err(ErrorKind::NeedsConfig.error(format!("{name} is not set")).hint(format!("toolyard secret set {name}")))
         };
         self.keeper().open_all(toolyard_store::OWNER_ID).await?.remove(name).unwrap_or_else(unset)
+    }
+
+    /// Whether this process has the key that the stored secrets are under.
+    pub async fn check_key(&self) -> Result<()> {
+        let Some(secret) = self.store.any_secret().await? else { return Ok(()) };
+        Vault::open(&self.key_place)?.unseal(&secret).map(drop)
     }
 
     /// How many secrets the caller has, if all of them open.

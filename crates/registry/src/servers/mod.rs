@@ -69,6 +69,7 @@ impl Registry {
             name: identity.name.clone(),
             grantee: resolved.grantee(),
             version: resolved.version.hash.clone(),
+            label: resolved.version.label.clone(),
             launch: launch.clone(),
             approved,
             caller: caller.user.clone(),
@@ -162,7 +163,7 @@ impl Registry {
     ) -> Result<()> {
         for source in self.reachable_servers(caller).await? {
             if was_given(&source) {
-                source.server()?.reset().await;
+                source.server()?.reset(false).await;
             }
             if was_given(&source) && source.tools.is_empty() && source.obstacle().is_ok() {
                 let name = &source.source.identity.name;
@@ -190,10 +191,10 @@ impl Registry {
         let status_of = async |source: &Arc<Resolved>| {
             let (server, mut obstacle) = (source.server()?, source.obstacle().err());
             if restart {
-                server.reset().await;
+                server.reset(true).await;
                 obstacle = self.read_lists(caller, source, false, progress).await.err();
             }
-            let Status { source: name, is_running, failure, data_folder } = server.status();
+            let Status { source: name, is_running, failure, data_folder } = server.status().await;
             let (failures, error) = failure.map_or((0, None), |failure| (failure.count, Some(failure.error)));
             let tools = self.store.tools(&source.version).await?.len();
             let data_folder = data_folder.filter(|_| caller.has(Scope::Admin));

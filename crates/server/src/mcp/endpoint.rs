@@ -36,6 +36,15 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
+    /// What a server offers is known first on the node that it lives on.
+    async fn catch_up_with_nodes(&self) -> Result<()> {
+        if self.registry.node().is_some() {
+            let shelf = self.shelf().await?;
+            futures_util::future::join_all(shelf.servers.iter().map(|server| server.catch_up_with_its_node())).await;
+        }
+        Ok(())
+    }
+
     pub async fn shelf(&self) -> Result<Arc<Shelf>> {
         self.registry.shelf(&self.caller, &self.extent).await
     }
@@ -134,6 +143,9 @@ impl Backend for Endpoint {
     }
 
     async fn introduce(&self) -> Result<Introduction> {
+        if self.extent != Extent::Everything {
+            self.catch_up_with_nodes().await?;
+        }
         let (shelf, mut capabilities) = (self.shelf().await?, json!({"tools": {"listChanged": true}, "logging": {}}));
         if self.extent == Extent::Everything || !shelf.servers.is_empty() {
             capabilities["prompts"] = json!({"listChanged": true});
@@ -151,6 +163,9 @@ impl Backend for Endpoint {
     }
 
     async fn handle(&self, method: &str, params: Fields, client: &str, listener: &dyn Listener) -> Result<Json> {
+        if !method.starts_with("tools/") {
+            Box::pin(self.catch_up_with_nodes()).await?;
+        }
         match method {
             "tools/call" => self.call_tool(params, client, listener).await,
             "tools/list" => Box::pin(self.list_tools(self.dialect_for(client))).await,

@@ -13,15 +13,17 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use toolyard_mcp::headers;
 use toolyard_mcp::message::*;
-use toolyard_mcp::serve::{Backend, OUTBOX_LENGTH, Session, check_request, unreadable};
+use toolyard_mcp::serve::{Backend, OUTBOX_LENGTH, Service, Session, check_request, unreadable};
 use toolyard_registry::catalogue::Extent;
 use toolyard_schema::Dialect;
-use toolyard_types::{Error, ErrorKind, Json, Result};
+use toolyard_types::{Error, ErrorKind, Fields, Json, Result};
 
 use super::endpoint::{Endpoint, Manner};
+use super::roaming::Found;
 use super::sessions::Open;
 use crate::answer::{json, status_and_code};
 use crate::events::{self, AsEvent};
+use crate::load::Place;
 use crate::request::{read_body, refuse_nul};
 use crate::{Server, oauth};
 
@@ -112,16 +114,26 @@ impl Exchange<'_> {
             .header(headers::SESSION)
             .filter(|_| self.header(headers::VERSION) != Some(STATELESS))
             .or(in_query.as_deref());
-        let unknown = || ErrorKind::NotFound.error("that session has ended").hint("start another with `initialize`");
-        let open = named.map(|id| self.server.sessions.get(id, &self.endpoint.owner()).ok_or_else(unknown));
-        match (&self.head.method, open) {
-            (&Method::POST, open) => {
-                let limit = self.server.registry.settings().limits.input.as_u64().saturating_add(ENVELOPE_BYTES);
-                self.post(open, &read_body(body, ByteSize(limit)).await?).await
+        let limit = self.server.registry.settings().limits.input.as_u64().saturating_add(ENVELOPE_BYTES);
+        let place =
+            self.server.load.enter(&self.endpoint.caller.user, self.server.registry.settings().server.max_requests)?;
+        let (body, owner) = (read_body(body, ByteSize(limit)).await?, || self.endpoint.owner());
+        let mut open = named.map(|id| self.server.sessions.get(id, &owner()));
+        if let Some((id, None)) = named.zip(open.as_ref()) {
+            match Box::pin(self.server.find_session(id, &owner(), self.head, &body)).await? {
+                Found::Answered(response) => return Ok(response),
+                Found::TakenOver(introduction) => {
+                    open = Some(Some(self.keep(id, Session::resumed(&introduction), None).await?))
+                }
+                Found::Nowhere => {}
             }
+        }
+        let unknown = || ErrorKind::NotFound.error("that session has ended").hint("start another with `initialize`");
+        match (&self.head.method, open.map(|open| open.ok_or_else(unknown))) {
+            (&Method::POST, open) => self.post(open, &body, place).await,
             (&Method::GET, Some(open)) => Ok(self.stream(open?, ":\n\n".into(), mpsc::channel(OUTBOX_LENGTH))),
             (&Method::GET, None) if self.takes_events() && self.header(headers::VERSION) != Some(STATELESS) => {
-                Ok(self.open_old())
+                Box::pin(self.open_old()).await
             }
             (&Method::GET, None) if self.endpoint.manner != Manner::Own => {
                 let (shelf, path) = (self.endpoint.shelf().await?, self.head.uri.path());
@@ -132,7 +144,9 @@ impl Exchange<'_> {
                 ))
             }
             (&Method::DELETE, Some(open)) => {
-                open.map(|open| open.ended.cancel()).map(|()| StatusCode::OK.into_response())
+                open?.ended.cancel();
+                self.server.forget_sessions(&Vec::from_iter(named.map(String::from))).await?;
+                Ok(StatusCode::OK.into_response())
             }
             _ => {
                 let error = coded(INVALID_REQUEST, "this is an MCP endpoint, which takes JSON-RPC by POST", None);
@@ -142,16 +156,29 @@ impl Exchange<'_> {
         }
     }
 
-    fn new_session(&self, stream: Option<mpsc::Sender<Message>>) -> (String, Open) {
-        let open = Open { session: Session::new(None), stream, ended: self.server.stopping.child_token() };
-        (self.server.sessions.open(self.endpoint.owner(), open.clone()), open)
+    async fn new_session(
+        &self,
+        stream: Option<mpsc::Sender<Message>>,
+        introduction: Option<Fields>,
+    ) -> Result<(String, Open)> {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        self.server.note_session(&id, &self.endpoint.owner(), introduction).await?;
+        self.keep(&id, Session::new(None), stream).await.map(|open| (id, open))
     }
 
-    fn open_old(&self) -> Response {
+    async fn keep(&self, id: &str, session: Arc<Session>, stream: Option<mpsc::Sender<Message>>) -> Result<Open> {
+        let open = Open { session, stream, ended: self.server.stopping.child_token() };
+        let (open, ended) = self.server.sessions.open(id, self.endpoint.owner(), open);
+        // A node that is stopping ends its sessions, and leaves them for the others.
+        let ended = if self.server.stopping.is_cancelled() { &[][..] } else { &ended };
+        Box::pin(self.server.forget_sessions(ended)).await.map(|()| open)
+    }
+
+    async fn open_old(&self) -> Result<Response> {
         let (outbox, queue) = mpsc::channel(OUTBOX_LENGTH);
-        let ((id, open), uri) = (self.new_session(Some(outbox.clone())), &self.head.uri);
+        let ((id, open), uri) = (self.new_session(Some(outbox.clone()), None).await?, &self.head.uri);
         let query = uri.query().map(|query| format!("{query}&")).unwrap_or_default();
-        self.stream(open, format!("event: endpoint\ndata: {}?{query}session={id}\n\n", uri.path()), (outbox, queue))
+        Ok(self.stream(open, format!("event: endpoint\ndata: {}?{query}session={id}\n\n", uri.path()), (outbox, queue)))
     }
 
     fn stream(
@@ -171,7 +198,7 @@ impl Exchange<'_> {
         events::respond(first, queue, Box::pin(work))
     }
 
-    async fn post(&self, open: Option<Result<Open>>, body: &[u8]) -> Result<Response> {
+    async fn post(&self, open: Option<Result<Open>>, body: &bytes::Bytes, place: Place) -> Result<Response> {
         let messages = Message::parse(body).map_err(|fault| unreadable(&fault))?;
         let Some(first) = messages.first().filter(|_| messages.len() <= MAX_BATCH) else {
             return Err(coded(INVALID_REQUEST, format!("a batch has 1 to {MAX_BATCH} messages"), None));
@@ -186,9 +213,16 @@ impl Exchange<'_> {
         if is_stateless && let Err(error) = Box::pin(self.check_stateless(&messages)).await {
             return Ok(refusal(first.id.clone(), &error));
         }
+        if let Some(node) = Service::node_of(first)
+            && let Some(response) = Box::pin(self.server.forward(&node, self.head, body)).await?
+        {
+            return Ok(response);
+        }
         let (id, open) = match open {
             Some(Ok(open)) if open.stream.is_some() => (None, Some(open)),
-            _ if first.method() == "initialize" && !is_stateless => Some(self.new_session(None)).unzip(),
+            _ if first.method() == "initialize" && !is_stateless => {
+                Some(Box::pin(self.new_session(None, Some(Session::introduction_in(&first.params)))).await?).unzip()
+            }
             open => (None, open.transpose()?),
         };
         let (session, stream, ended) = match open {
@@ -201,6 +235,7 @@ impl Exchange<'_> {
         let (server, backend, outbox) =
             (self.server.clone(), self.endpoint.clone() as Arc<dyn Backend>, stream.clone().unwrap_or(outbox));
         let mut work: BoxFuture<Vec<Message>> = Box::pin(async move {
+            let _place = (!is_endless).then_some(place);
             let answers = join_all(
                 messages.into_iter().map(|message| server.service.receive(&backend, &session, message, &outbox)),
             );

@@ -6,13 +6,14 @@ mod endpoint;
 mod extras;
 mod finder;
 mod http;
+mod roaming;
 mod sessions;
 mod tpmjs;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::routing::any;
+use axum::{Extension, Router};
 pub use bridge::bridge;
 use endpoint::{Endpoint, Manner};
 pub(crate) use sessions::Sessions;
@@ -21,6 +22,7 @@ use toolyard_registry::catalogue::Extent;
 use toolyard_registry::{Caller, Registry};
 
 use crate::Server;
+use crate::observe::RouteName;
 
 const ADDRESSES: [(&str, Manner); 10] = [
     ("/mcp", Manner::Own),
@@ -38,7 +40,10 @@ const ADDRESSES: [(&str, Manner); 10] = [
 pub(crate) fn add_to(router: Router, server: &Arc<Server>) -> Router {
     ADDRESSES.into_iter().fold(router, |router, (path, manner)| {
         let server = server.clone();
-        router.route(path, any(move |request| http::serve(server, manner, request)))
+        router.route(
+            path,
+            any(async move |request| (Extension(RouteName(path)), http::serve(server, manner, request).await)),
+        )
     })
 }
 

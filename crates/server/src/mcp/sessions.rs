@@ -32,19 +32,19 @@ pub(super) struct Open {
 }
 
 impl Sessions {
-    pub(super) fn open(&self, owner: String, open: Open) -> String {
-        let (id, mut sessions) = (uuid::Uuid::new_v4().simple().to_string(), self.0.lock());
-        sessions.retain(|_, entry| entry.last_used.elapsed() < IDLE_LIFE && !entry.open.ended.is_cancelled());
+    /// Returns the session of that id, which may have come in meanwhile, and the ids of those that have made room.
+    pub(super) fn open(&self, id: &str, owner: String, open: Open) -> (Open, Vec<String>) {
+        let mut sessions = self.0.lock();
+        let has_ended =
+            |_: &String, entry: &mut Entry| entry.last_used.elapsed() > IDLE_LIFE || entry.open.ended.is_cancelled();
+        let mut ended: Vec<String> = sessions.extract_if(has_ended).map(|(id, _)| id).collect();
         let is_full = sessions.len() >= MAX_SESSIONS;
         let rivals: Vec<_> = sessions.iter().filter(|(_, entry)| is_full || entry.owner == owner).collect();
         let oldest =
             rivals.iter().min_by_key(|(_, entry)| entry.last_used).filter(|_| rivals.len() >= MAX_SESSIONS_EACH);
-        oldest.map(|(id, _)| (*id).clone()).map(|id| sessions.remove(&id));
-        sessions.insert(
-            id.clone(),
-            Entry { owner, _end: open.ended.clone().drop_guard(), open, last_used: Instant::now() },
-        );
-        id
+        ended.extend(oldest.map(|(id, _)| (*id).clone()).inspect(|id| _ = sessions.remove(id)));
+        let new = || Entry { owner, _end: open.ended.clone().drop_guard(), open, last_used: Instant::now() };
+        (sessions.entry(id.into()).or_insert_with(new).open.clone(), ended)
     }
 
     pub(super) fn get(&self, id: &str, owner: &str) -> Option<Open> {

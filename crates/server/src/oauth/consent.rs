@@ -49,6 +49,8 @@ struct Page {
     /// With none, the request cannot go on.
     request: Option<Shown>,
     problem: Option<String>,
+    /// This page's own address, if there is single sign-on to come back from.
+    sso_next: Option<String>,
 }
 
 struct Shown {
@@ -62,6 +64,7 @@ struct Shown {
 
 pub(super) async fn serve(server: Arc<Server>, request: Request) -> Response {
     let ((head, body), mut page) = (request.into_parts(), Page::default());
+    page.sso_next = server.registry.settings().sso.as_ref().map(|_| head.uri.to_string());
     let (redirect, status) = match decide(&server, &head, body, &mut page).await {
         Ok(redirect) => (redirect, 200),
         Err(error) => {
@@ -151,7 +154,7 @@ async fn sign_in(server: &Server, Answer { name, password, .. }: Answer) -> Resu
     let session = match name.trim() {
         "" => registry.redeem(&Secret::new(password.rsplit('/').next().unwrap_or_default()), None).await?,
         name => {
-            server.count_attempt(name)?;
+            server.count_attempt(name).await?;
             registry.sign_in(name, Secret::new(password)).await?
         }
     };

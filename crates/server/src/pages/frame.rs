@@ -45,11 +45,13 @@ const ADMIN: &[(&str, &str)] = &[
 pub(crate) struct Visit {
     pub(super) base_url: String,
     pub(super) uri: Uri,
+    cookies: String,
 }
 
 impl Visit {
     pub fn of(server: &Server, head: &Parts) -> Self {
-        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone() }
+        let cookies = head.headers.get(header::COOKIE).and_then(|all| all.to_str().ok()).unwrap_or_default().into();
+        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone(), cookies }
     }
 }
 
@@ -146,8 +148,12 @@ impl Cx {
     }
 
     /// Where others reach that path on this server.
-    pub(super) fn url(&self, path: &str) -> String {
+    pub(crate) fn url(&self, path: &str) -> String {
         format!("{}{path}", self.visit.as_ref().map_or("", |visit| &visit.base_url))
+    }
+
+    pub(crate) fn cookie(&self, name: &str) -> Option<&str> {
+        crate::gate::cookie_in(&self.visit.as_ref()?.cookies, name)
     }
 
     fn path(&self) -> &str {

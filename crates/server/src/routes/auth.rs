@@ -28,24 +28,28 @@ pub(super) fn add_to(table: &mut Table) {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Session {
+pub(crate) struct Session {
     /// It serves as a key, and is set as a cookie too. There is none until the address is verified.
     token: Option<String>,
 }
 
 type Started = WithCookie<Data<Session>>;
 
-fn cookie(cx: &Cx, token: &str, seconds: i64) -> String {
+pub(crate) fn cookie(cx: &Cx, name: &str, value: &str, seconds: i64) -> String {
     let is_secure = cx.settings().server.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
     format!(
-        "{SESSION_COOKIE}={token}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
+        "{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
         if is_secure { "; Secure" } else { "" }
     )
 }
 
-fn started(cx: &Cx, token: Option<Secret>) -> Started {
-    let cookie = token.as_ref().map(|token| cookie(cx, token.expose(), SESSION_LIFE.num_seconds()));
-    WithCookie(data(Session { token: token.map(|token| token.expose().to_owned()) }), cookie)
+pub(crate) async fn started(cx: &Cx, token: Option<Secret>) -> Handled<Started> {
+    let name = match &token {
+        Some(token) => Some(cx.name_of(&cx.authenticate(token.expose()).await?.user).await?),
+        None => None,
+    };
+    let cookie = token.as_ref().map(|token| cookie(cx, SESSION_COOKIE, token.expose(), SESSION_LIFE.num_seconds()));
+    Ok(WithCookie(data(Session { token: token.map(|token| token.expose().to_owned()) }), cookie, name))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -59,16 +63,8 @@ struct SignUp {
 }
 
 async fn sign_up(cx: Cx, SignUp { name, email, password, invitation }: SignUp) -> Handled<Started> {
-    Ok(started(
-        &cx,
-        cx.sign_up(NewAccount {
-            name,
-            email,
-            password: Secret::new(password),
-            invitation: invitation.map(Secret::new),
-        })
-        .await?,
-    ))
+    let account = NewAccount { name, email, password: Secret::new(password), invitation: invitation.map(Secret::new) };
+    started(&cx, cx.sign_up(account).await?).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -80,8 +76,8 @@ struct SignIn {
 }
 
 async fn sign_in(cx: Cx, SignIn { email, password }: SignIn) -> Handled<Started> {
-    cx.server.count_attempt(&email)?;
-    Ok(started(&cx, Some(cx.sign_in(&email, Secret::new(password)).await?)))
+    cx.server.count_attempt(&email).await?;
+    started(&cx, Some(cx.sign_in(&email, Secret::new(password)).await?)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,12 +89,13 @@ struct Redeem {
 }
 
 async fn redeem(cx: Cx, Redeem { code, password }: Redeem) -> Handled<Started> {
-    Ok(started(&cx, Some(cx.redeem(&Secret::new(code), password.map(Secret::new)).await?)))
+    started(&cx, Some(cx.redeem(&Secret::new(code), password.map(Secret::new)).await?)).await
 }
 
 pub(crate) async fn start_by_link(cx: Cx, _: Nothing) -> Handled<WithCookie<Response>> {
-    let WithCookie(_, cookie) = started(&cx, Some(cx.redeem(&Secret::new(cx.param("code")), None).await?));
-    Ok(WithCookie(Redirect::to("/").into_response(), cookie))
+    let WithCookie(_, cookie, name) =
+        started(&cx, Some(cx.redeem(&Secret::new(cx.param("code")), None).await?)).await?;
+    Ok(WithCookie(Redirect::to("/").into_response(), cookie, name))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,10 +105,10 @@ struct Forgot {
 }
 
 async fn forgot_password(cx: Cx, Forgot { email }: Forgot) -> Handled<Data<()>> {
-    cx.server.count_attempt(&email)?;
+    cx.server.count_attempt(&email).await?;
     Ok(data(cx.forgot_password(&email).await?))
 }
 
 async fn sign_out(cx: Cx, _: Nothing) -> Handled<WithCookie<Data<()>>> {
-    Ok(WithCookie(data(cx.sign_out(&cx.caller).await?), Some(cookie(&cx, "", 0))))
+    Ok(WithCookie(data(cx.sign_out(&cx.caller).await?), Some(cookie(&cx, SESSION_COOKIE, "", 0)), None))
 }

@@ -30,12 +30,13 @@ mod tools;
 mod users;
 
 pub use agents::AgentView;
-pub(crate) use auth::start_by_link;
+pub(crate) use auth::{cookie, start_by_link, started};
 pub use collections::Pinned;
 pub use execute::Executed;
 pub use keys::CreatedKey;
 pub use scenarios::{RunView, Tried};
 pub(crate) use servers::Logins;
+pub use status::NodeView;
 pub(crate) use status::openapi_document;
 
 use crate::table::Table;

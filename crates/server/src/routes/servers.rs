@@ -32,13 +32,17 @@ pub(super) fn add_to(table: &mut Table) {
         "Start MCP servers afresh, and read their tools",
         restart,
     );
-    table.add("POST /api/servers/login", With(Scope::Grants), "Begin signing in to a remote MCP server", begin_login);
-    table.add(
-        "POST /api/servers/login/finish",
-        With(Scope::Grants),
-        "Finish that, with what the browser brought back",
-        finish_login,
-    );
+    table
+        .add("POST /api/servers/login", With(Scope::Grants), "Begin signing in to a remote MCP server", begin_login)
+        .stays_on_one_node = true;
+    table
+        .add(
+            "POST /api/servers/login/finish",
+            With(Scope::Grants),
+            "Finish that, with what the browser brought back",
+            finish_login,
+        )
+        .stays_on_one_node = true;
 }
 
 async fn add(cx: Cx, addition: Addition) -> Handled<Data<Added>> {

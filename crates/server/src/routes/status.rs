@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolyard_registry::audit::AuditEntry;
 use toolyard_registry::jobs::{JobSummary, SyncReport};
 use toolyard_types::Scope;
 
@@ -15,6 +16,8 @@ pub(super) fn add_to(table: &mut Table) {
     table.add("GET /api/health", Anyone, "Check that the server and its database answer", health);
     table.add("GET /api/openapi.json", Anyone, "This document", openapi);
     table.add("GET /api/jobs", With(Scope::Admin), "List background jobs", jobs);
+    table.add("GET /api/nodes", With(Scope::Admin), "List the nodes that are up", nodes);
+    table.add("GET /api/audit", With(Scope::Admin), "Read the audit trail, newest first", audit);
     table.add("POST /api/sync", With(Scope::Admin), "Find tool packages on npm", sync);
 }
 
@@ -52,4 +55,27 @@ struct Sync {
 
 async fn sync(cx: Cx, Sync { wait }: Sync) -> Handled<Data<SyncReport>> {
     Ok(data(cx.sync(wait, cx.progress()).await?))
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct NodeView {
+    pub id: String,
+    /// Where the other nodes reach it.
+    pub address: String,
+}
+
+async fn nodes(cx: Cx, _: Nothing) -> Handled<Page<NodeView>> {
+    let nodes = cx.store().live_nodes().await?.into_iter().map(|node| NodeView { id: node.id, address: node.address });
+    Ok(cx.page_of_all(nodes.collect()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Whose {
+    /// A name.
+    user: Option<String>,
+}
+
+async fn audit(cx: Cx, Whose { user }: Whose) -> Handled<Page<AuditEntry>> {
+    Ok(cx.page(cx.audit_trail(user.as_deref(), cx.ahead()).await?))
 }

@@ -37,7 +37,7 @@ struct Change {
 }
 
 async fn change_profile(cx: Cx, Change { email, password, current_password }: Change) -> Handled<Data<Profile>> {
-    cx.server.rates.spend(crate::rate::Subject::SignInTo(cx.caller.user.clone()), cx.settings().server.rate.sign_in)?;
+    cx.server.count_attempt(&cx.caller.user).await?;
     let change = ProfileChange {
         email,
         password: password.map(Secret::new),

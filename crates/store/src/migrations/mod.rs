@@ -7,6 +7,7 @@ mod m004_gateway;
 mod m005_agents;
 mod m006_market;
 mod m007_writing;
+mod m008_operations;
 
 use sea_orm_migration::prelude::*;
 
@@ -22,6 +23,7 @@ impl MigratorTrait for Migrator {
             Box::new(m005_agents::Migration),
             Box::new(m006_market::Migration),
             Box::new(m007_writing::Migration),
+            Box::new(m008_operations::Migration),
         ]
     }
 }

@@ -28,10 +28,12 @@ macro_rules! table {
 
 mod agents;
 mod market;
+mod operations;
 mod writing;
 
 pub(crate) use agents::*;
 pub(crate) use market::*;
+pub(crate) use operations::*;
 pub(crate) use writing::*;
 
 table! {

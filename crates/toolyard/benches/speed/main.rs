@@ -15,6 +15,7 @@ mod load;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
+mod operations;
 mod pages;
 mod resident;
 mod rig;
@@ -48,6 +49,12 @@ fn main() {
     }
     if wants("server") {
         runtime.block_on(server::throughput(&rig));
+    }
+    if wants("postgres") {
+        runtime.block_on(operations::on_postgres(&rig));
+    }
+    if wants("soak") {
+        runtime.block_on(operations::soak(&rig));
     }
     if wants("bridges") {
         gateway::beside_bridges(&rig);

@@ -14,12 +14,13 @@ mod index;
 pub mod keys;
 pub mod login;
 pub mod logs;
+mod operations;
 pub mod proposals;
 pub mod rules;
 mod run;
 pub mod scenario;
 pub mod secrets;
-mod serve;
+pub mod serve;
 pub mod servers;
 pub mod teams;
 pub mod users;
@@ -77,7 +78,13 @@ pub async fn dispatch(command: Command, progress: &Arc<Terminal>) -> Result<()> 
         Command::Proposal(command) => proposals::dispatch(open().await?, command).await,
         Command::Scenario(command) => scenario::dispatch(open().await?, command).await,
         Command::App(command) => apps::dispatch(open().await?, command).await,
-        Command::Serve { listen } => serve::serve(listen).await,
+        Command::Serve(options) => serve::serve(options).await,
+        Command::Backup { file, with_key } => operations::backup(&file, with_key).await,
+        Command::Restore { file } => operations::restore(&file).await,
+        Command::MoveToPostgres => operations::move_to_postgres().await,
+        Command::Prune { to } => operations::prune(to).await,
+        Command::Audit { user, limit, format } => operations::audit(open().await?, user, limit, format).await,
+        Command::Nodes { format } => operations::nodes(open().await?, format).await,
         Command::Key(command) => keys::dispatch(open().await?, command).await,
         Command::User(command) => users::dispatch(open().await?, command).await,
         Command::Team(command) => teams::dispatch(open().await?, command).await,

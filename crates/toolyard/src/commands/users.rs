@@ -82,7 +82,10 @@ pub async fn dispatch(session: &Session, command: Command) -> Result<()> {
                     .error("that works only on the server's own machine")
                     .hint("toolyard login URL --forgot")
             })?;
-            output::text(registry.code_for(&Caller::owner(), &name, Purpose::Reset).await?.expose())?;
+            let owner = Caller::owner();
+            let code =
+                registry.audited("user reset", json!({"name": name}), registry.code_for(&owner, &name, Purpose::Reset));
+            output::text(code.await?.expose())?;
             output::remark("They use it with: toolyard login URL --code CODE");
             Ok(())
         }

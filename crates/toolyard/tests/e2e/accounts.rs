@@ -1,9 +1,9 @@
 //! Accounts, keys, limits, and how the server is reached.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use serde_json::json;
@@ -13,28 +13,31 @@ use crate::server::{Answer, PASSWORD, Running, free_port};
 use crate::yard::{TestYard, eventually, provided, repository};
 
 /// An SMTP server that takes its commands only in order. It gives each mail's recipient and code.
-fn mailbox() -> (u16, Receiver<(String, String)>) {
+pub fn mailbox() -> (u16, Receiver<(String, String)>) {
     let (listener, (deliver, delivered)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
-            let mut commands = Vec::new();
-            for (reply, expected) in
-                [("220 mock", "EHLO "), ("250 mock", "MAIL FROM:<"), ("250 ok", "RCPT TO:<"), ("250 ok", "DATA")]
-            {
-                write!(stream, "{reply}\r\n").unwrap();
-                commands.push(lines.next().unwrap().strip_prefix(expected).unwrap().to_owned());
-            }
-            write!(stream, "354 go on\r\n").unwrap();
-            let body = lines.by_ref().take_while(|line| line != ".").collect::<Vec<_>>().join("\n").replace("=\n", "");
-            let code = body.split("--code ").nth(1).unwrap().split_whitespace().next().unwrap();
-            deliver.send((commands[2].replace('>', ""), code.to_owned())).unwrap();
-            write!(stream, "250 ok\r\n").unwrap();
-            let _ = lines.next().map(|_| write!(stream, "221 bye\r\n"));
-        }
+        // A sender that is killed hangs up at any point.
+        listener.incoming().flatten().for_each(|stream| _ = take_mail(stream, &deliver));
     });
     (port, delivered)
+}
+
+fn take_mail(mut stream: TcpStream, deliver: &Sender<(String, String)>) -> Option<()> {
+    let (mut lines, mut commands) =
+        (BufReader::new(stream.try_clone().ok()?).lines().map_while(Result::ok), Vec::new());
+    for (reply, expected) in
+        [("220 mock", "EHLO "), ("250 mock", "MAIL FROM:<"), ("250 ok", "RCPT TO:<"), ("250 ok", "DATA")]
+    {
+        write!(stream, "{reply}\r\n").ok()?;
+        commands.push(lines.next()?.strip_prefix(expected).unwrap().to_owned());
+    }
+    write!(stream, "354 go on\r\n").ok()?;
+    let body = lines.by_ref().take_while(|line| line != ".").collect::<Vec<_>>().join("\n").replace("=\n", "");
+    let code = body.split("--code ").nth(1)?.split_whitespace().next()?;
+    deliver.send((commands[2].replace('>', ""), code.to_owned())).ok()?;
+    write!(stream, "250 ok\r\n").ok()?;
+    lines.next().and_then(|_| write!(stream, "221 bye\r\n").ok())
 }
 
 #[test]

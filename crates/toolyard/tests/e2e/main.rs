@@ -18,12 +18,15 @@ mod check;
 mod check_review;
 #[cfg(feature = "check")]
 mod check_validators;
+#[cfg(feature = "check")]
+mod cluster;
 mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
 #[cfg(feature = "bot")]
 mod discord_fake;
+mod durability;
 mod egress;
 mod executor;
 mod file_server;
@@ -45,8 +48,11 @@ mod network_mock;
 mod node;
 mod oauth;
 mod openapi;
+mod operations;
 mod packages;
 mod pool;
+#[cfg(feature = "check")]
+mod postgres;
 mod project;
 mod publishing;
 mod rest;

@@ -14,6 +14,18 @@ pub const PASSWORD: &str = "correct horse";
 /// A process that ends with the test.
 pub struct Running(pub Child);
 
+impl Running {
+    pub fn terminate(&self) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)
+            .unwrap();
+    }
+
+    pub fn stop(&mut self) {
+        self.terminate();
+        assert!(self.0.wait().unwrap().success());
+    }
+}
+
 impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
@@ -31,7 +43,7 @@ pub struct TestServer {
 pub struct Client {
     pub url: String,
     pub key: String,
-    http: reqwest::blocking::Client,
+    pub http: reqwest::blocking::Client,
 }
 
 #[derive(Debug)]
@@ -63,6 +75,10 @@ impl TestYard {
 }
 
 impl TestServer {
+    pub fn stop(mut self) {
+        self.process.stop();
+    }
+
     pub fn nobody(&self) -> Client {
         self.with_key("")
     }
@@ -87,6 +103,12 @@ impl Client {
 
     pub fn ask(&self, route: &str, body: Value) -> Answer {
         self.request(route).body(body.to_string()).into()
+    }
+
+    /// `None` unless it was acknowledged.
+    pub fn try_ask(&self, route: &str, body: Value) -> Option<Value> {
+        let answer = self.request(route).body(body.to_string()).send().ok()?.error_for_status().ok()?;
+        serde_json::from_slice(&answer.bytes().ok()?).ok()
     }
 
     pub fn get(&self, path: &str) -> Answer {

@@ -142,7 +142,7 @@ fn a_tool_is_mended_a_bounded_number_of_times_and_its_versions_share_calls() {
     }
 }
 
-fn go_live(yard: &TestYard, models: &ModelMock, purpose: &str, body: &str) {
+pub fn go_live(yard: &TestYard, models: &ModelMock, purpose: &str, body: &str) {
     yard.request(models, script(&[body]));
     yard.approve(purpose, "proposed").ok();
     yard.approve(purpose, "review").ok();

@@ -42,6 +42,29 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// The URL of an empty PostgreSQL database.
+pub fn new_database() -> String {
+    let (server, name) =
+        (provided("TOOLYARD_TEST_POSTGRES"), format!("test_{}", toolyard_store::new_id().replace('-', "")));
+    let initdb = Path::new(&provided("TOOLYARD_TEST_POSTGRES_PROGRAMS")).join("initdb").canonicalize().unwrap();
+    let mut psql = Command::new(initdb.with_file_name("psql"));
+    assert!(
+        psql.args([&format!("{server}/postgres"), "-qc", &format!("CREATE DATABASE {name}")])
+            .status()
+            .unwrap()
+            .success()
+    );
+    format!("{server}/{name}")
+}
+
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
 pub struct TestYard {
     _folder: TempDir,
     root: PathBuf,
@@ -53,7 +76,15 @@ pub struct TestYard {
 }
 
 impl TestYard {
+    /// On SQLite, but in the second pass of `scripts/test`.
     pub fn new() -> Self {
+        match std::env::var_os("TOOLYARD_TEST_ALL_ON_POSTGRES") {
+            Some(_) => Self::on_sqlite().on_postgres(),
+            None => Self::on_sqlite(),
+        }
+    }
+
+    pub fn on_sqlite() -> Self {
         let folder = TempDir::new().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::create_dir(root.join("home")).unwrap();
@@ -83,18 +114,15 @@ impl TestYard {
     }
 
     pub fn on_postgres(self) -> Self {
-        let (server, name) =
-            (provided("TOOLYARD_TEST_POSTGRES"), format!("test_{}", toolyard_store::new_id().replace('-', "")));
-        let psql = Path::new(&provided("TOOLYARD_TEST_POSTGRES_PROGRAMS"))
-            .join("initdb")
-            .canonicalize()
-            .unwrap()
-            .with_file_name("psql");
-        let created = Command::new(psql)
-            .args([&format!("{server}/postgres"), "-qc", &format!("CREATE DATABASE {name}")])
-            .status();
-        assert!(created.unwrap().success());
-        self.env("TOOLYARD_DATABASE_URL", &format!("{server}/{name}"))
+        self.env("TOOLYARD_DATABASE_URL", &new_database())
+    }
+
+    /// Each command is then run by that one.
+    pub fn through(mut self, command: &str) -> Self {
+        let script = format!("#!/bin/sh\nexec {command} {:?} \"$@\"\n", self.binary);
+        self.binary = self.write("through", script).into();
+        fs::set_permissions(&self.binary, PermissionsExt::from_mode(0o755)).unwrap();
+        self
     }
 
     /// Writes a package whose tools are given as name and JavaScript object, and returns its path.

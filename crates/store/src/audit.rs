@@ -1,0 +1,34 @@
+//! The audit trail.
+
+use chrono::{DateTime, Utc};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
+use toolyard_types::{Context, Result};
+
+use crate::rows::upsert;
+use crate::tables::audit_entry::{Column, Entity};
+use crate::{Store, StoredAudit, Window, first_id_at};
+
+impl Store {
+    /// SQLite's log is synced in order, so this is on disk before any change that follows it.
+    pub async fn add_audit(&self, entry: StoredAudit) -> Result<()> {
+        upsert(self.relaxed().await?, entry).await.cannot("write the audit trail")
+    }
+
+    pub async fn end_audit(&self, id: &str, actor: &str, status: u16) -> Result<()> {
+        let end = Entity::update_many()
+            .col_expr(Column::Status, Expr::value(i64::from(status)))
+            .col_expr(Column::Actor, Expr::value(actor));
+        end.filter(Column::Id.eq(id)).exec(self.relaxed().await?).await.cannot("write the audit trail").map(drop)
+    }
+
+    /// Newest first.
+    pub async fn audit(&self, actor: Option<&str>, window: Window) -> Result<Vec<StoredAudit>> {
+        let entries = Entity::find().apply_if(actor, |all, actor| all.filter(Column::Actor.eq(actor)));
+        self.all(window.of(entries.order_by_desc(Column::Id))).await
+    }
+
+    pub async fn remove_audit_before(&self, time: DateTime<Utc>) -> Result<()> {
+        self.delete_quietly(Entity::delete_many().filter(Column::Id.lt(first_id_at(time)))).await.map(drop)
+    }
+}
