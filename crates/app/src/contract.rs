@@ -46,6 +46,12 @@ pub trait App: Send + Sync {
         &[]
     }
 
+    /// Routes outside `/apps/NAME`, for the clients of a product that it replaces: a method and a path under `/api`,
+    /// which may end in `{*path}`. [`Self::page`] gets them as if they were under `/apps/NAME`.
+    fn addresses(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Its jobs and ports. A server runs this for as long as the app is enabled, and again if it fails.
     async fn serve(&self, _platform: &Arc<Platform>) -> Result<()> {
         std::future::pending().await
@@ -111,6 +117,8 @@ pub enum Page {
     Foreign(String),
     /// A redirect to that path.
     Elsewhere(String),
+    /// A failure in another product's JSON, with the status of that kind.
+    Failed(ErrorKind, Json),
 }
 
 /// A tool whose input is an `I`.

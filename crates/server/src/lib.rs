@@ -44,7 +44,7 @@ fn router(platform: Arc<Platform>, stopping: CancellationToken) -> axum::Router 
     let server =
         Arc::new(Server { registry: Arc::clone(&****platform), platform, rates, service, sessions, logins, stopping });
     let mut table = routes::table();
-    table.0.extend(pages::table().0);
+    table.0.extend(pages::table(server.platform.built_in()).0);
     oauth::add_to(
         mcp::add_to(pages::add_assets(table.into_router(server.clone()), server.platform.built_in()), &server),
         &server,

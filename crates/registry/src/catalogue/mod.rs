@@ -4,6 +4,7 @@ mod detail;
 mod document;
 mod evaluate;
 mod finder;
+mod lending;
 mod listing;
 mod offers;
 mod search;

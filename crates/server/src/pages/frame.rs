@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use schemars::{Schema, SchemaGenerator};
 use toolyard_app::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Html, Link, ui};
 use toolyard_store::Window;
-use toolyard_types::{Error, ErrorKind, Scope};
+use toolyard_types::{Error, ErrorKind, Json, Scope};
 
 use crate::Server;
 use crate::answer::{Answer, Page, Refusal, status_and_code};
@@ -45,11 +45,13 @@ const ADMIN: &[(&str, &str)] = &[
 pub(crate) struct Visit {
     pub(super) base_url: String,
     pub(super) uri: Uri,
+    pub(super) range: Option<String>,
 }
 
 impl Visit {
     pub fn of(server: &Server, head: &Parts) -> Self {
-        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone() }
+        let range = head.headers.get(header::RANGE).and_then(|range| Some(range.to_str().ok()?.to_owned()));
+        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone(), range }
     }
 }
 
@@ -58,7 +60,10 @@ pub(super) enum Screen {
     Elsewhere(String),
     /// Its media type and its content.
     File(&'static str, Vec<u8>),
+    /// Those bytes of one.
+    Part(&'static str, Vec<u8>, std::ops::Range<usize>),
     Foreign(String),
+    Failed(ErrorKind, Json),
 }
 
 impl Answer for Screen {
@@ -69,6 +74,12 @@ impl Answer for Screen {
         match self {
             Self::Shown(frame) => (headers, axum::response::Html(Html::of(&*frame).into_string())).into_response(),
             Self::File(kind, content) => (headers, [(header::CONTENT_TYPE, kind)], content).into_response(),
+            Self::Part(kind, content, range) => {
+                let place = format!("bytes {}-{}/{}", range.start, range.end - 1, content.len());
+                let own = [(header::CONTENT_TYPE, kind), (header::CONTENT_RANGE, &place)];
+                (StatusCode::PARTIAL_CONTENT, headers, own, content[range].to_vec()).into_response()
+            }
+            Self::Failed(kind, body) => crate::answer::json(status_and_code(kind).0, &body),
             Self::Foreign(html) => {
                 let headers =
                     [(header::CONTENT_SECURITY_POLICY, FOREIGN_POLICY), (header::REFERRER_POLICY, "no-referrer")];

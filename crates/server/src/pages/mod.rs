@@ -14,6 +14,7 @@ mod home;
 mod market;
 mod playground;
 mod proposals;
+mod ranges;
 mod reference;
 mod scenarios;
 mod tool;
@@ -25,7 +26,7 @@ use toolyard_app::{App, assets};
 
 use crate::table::Table;
 
-pub(crate) fn table() -> Table {
+pub(crate) fn table(apps: &[&dyn App]) -> Table {
     let mut table = Table::default();
     let areas = [
         home::add_to,
@@ -45,6 +46,7 @@ pub(crate) fn table() -> Table {
         reference::add_to,
     ];
     areas.iter().for_each(|add_to| add_to(&mut table));
+    apps::add_addresses(&mut table, apps);
     table.0.iter_mut().for_each(|route| route.is_page = true);
     table
 }

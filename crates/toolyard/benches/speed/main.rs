@@ -5,6 +5,7 @@ mod agents;
 mod bare_bridge;
 mod bot;
 mod check;
+mod dictionary;
 mod egress;
 mod first_call;
 mod gateway;
@@ -78,6 +79,9 @@ fn main() {
     }
     if wants("bot") {
         bot::all(&rig);
+    }
+    if wants("dictionary") {
+        runtime.block_on(dictionary::at_size(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -16,6 +16,10 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_bot::Bot,
     #[cfg(feature = "check")]
     &toolyard_check::Check,
+    #[cfg(feature = "dictionary")]
+    &toolyard_dictionary::Dictionaries,
+    #[cfg(feature = "quotes")]
+    &toolyard_quotes::Quotes,
 ];
 
 #[derive(Subcommand)]

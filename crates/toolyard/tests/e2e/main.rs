@@ -22,6 +22,8 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
+#[cfg(feature = "dictionary")]
+mod dictionary;
 #[cfg(all(feature = "bot", feature = "check"))]
 mod discord_fake;
 mod egress;
@@ -49,6 +51,8 @@ mod packages;
 mod pool;
 mod project;
 mod publishing;
+#[cfg(feature = "quotes")]
+mod quotes;
 mod rest;
 mod routes;
 mod scenarios;
