@@ -56,7 +56,7 @@ impl Server {
 
     fn router(self: &Arc<Self>) -> axum::Router {
         let mut table = routes::table();
-        table.0.extend(pages::table().0);
+        table.0.extend(pages::table(self.platform.built_in()).0);
         sso::add_to(&mut table);
         let router = pages::add_assets(table.into_router(self.clone()), self.platform.built_in());
         observe::add_probes(oauth::add_to(mcp::add_to(router, self), self), self)

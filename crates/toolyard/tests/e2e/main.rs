@@ -24,6 +24,8 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
+#[cfg(feature = "dictionary")]
+mod dictionary;
 #[cfg(feature = "bot")]
 mod discord_fake;
 mod durability;
@@ -55,6 +57,8 @@ mod pool;
 mod postgres;
 mod project;
 mod publishing;
+#[cfg(feature = "quotes")]
+mod quotes;
 mod rest;
 mod routes;
 mod scenarios;
