@@ -6,10 +6,12 @@ use async_trait::async_trait;
 use clap::ArgMatches;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde_json::Value;
 use toolyard_registry::Caller;
+use toolyard_registry::approvals::Answered;
 use toolyard_store::Window;
 use toolyard_store::apps::Migration;
-use toolyard_types::{Call, Json, Progress, Result, Tool};
+use toolyard_types::{Call, ErrorKind, Json, Progress, Result, Tool};
 
 use crate::assets::Asset;
 use crate::{Html, Platform};
@@ -47,6 +49,25 @@ pub trait App: Send + Sync {
     /// Its jobs and ports. A server runs this for as long as the app is enabled, and again if it fails.
     async fn serve(&self, _platform: &Arc<Platform>) -> Result<()> {
         std::future::pending().await
+    }
+
+    /// Makes a change that a person has approved, and returns what [`Self::take_back`] will need.
+    ///
+    /// An app proposes one with `platform.propose_change(owner, AppChange { app, summary, details, payload, .. })`. It
+    /// waits in the one queue, for that user, that team's admins or the home's admins. One answer is acted on at a time.
+    /// An error leaves it waiting: refuse with `Conflict` if what it would change is no longer what its details showed.
+    async fn apply(&self, _platform: &Platform, _approved: Answered<'_>) -> Result<Value> {
+        Err(ErrorKind::System.error(format!("{} proposes no changes", self.name())))
+    }
+
+    /// Rolls back what [`Self::apply`] did. An error leaves it approved.
+    async fn take_back(&self, _platform: &Platform, _approved: Answered<'_>, _undo: Value) -> Result<()> {
+        Err(ErrorKind::Conflict.error("that change cannot be taken back"))
+    }
+
+    /// Drops what was kept for a change that has been rejected.
+    async fn discard(&self, _platform: &Platform, _rejected: Answered<'_>) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -104,5 +125,5 @@ pub fn tool<I: JsonSchema>(name: &str, description: &str) -> Tool {
 
 pub fn input<I: serde::de::DeserializeOwned>(call: &Call<'_>) -> Result<I> {
     serde_json::from_str(call.input.as_str())
-        .map_err(|fault| toolyard_types::ErrorKind::InvalidInput.error(format!("invalid input: {fault}")))
+        .map_err(|fault| ErrorKind::InvalidInput.error(format!("invalid input: {fault}")))
 }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use toolyard_agent::Agents;
+use toolyard_registry::approvals::{Answered, Verdict};
 use toolyard_registry::{APP_KIND, BuiltIns, Registry};
 use toolyard_types::{Call, ContentHash, ErrorKind, Json, Outcome, Result, text};
 
@@ -138,5 +139,16 @@ impl BuiltIns for Platform {
     async fn call(self: Arc<Self>, id: &str, call: Call<'_>) -> Outcome {
         let result = async { self.app(id.split('-').next().unwrap_or(id))?.call(&self, call).await };
         Outcome { result: result.await, log: String::new(), traffic: Default::default() }
+    }
+
+    async fn settle(self: Arc<Self>, answered: Answered<'_>, verdict: Verdict) -> Result<serde_json::Value> {
+        match (self.app(&answered.change.app), verdict) {
+            (app, Verdict::Apply) => return app?.apply(&self, answered).await,
+            (app, Verdict::TakeBack(undo)) => app?.take_back(&self, answered, undo).await?,
+            (Ok(app), Verdict::Discard) => app.discard(&self, answered).await?,
+            // What an app left behind can be refused by a Toolyard that was built without it.
+            (Err(_), Verdict::Discard) => {}
+        }
+        Ok(serde_json::Value::Null)
     }
 }

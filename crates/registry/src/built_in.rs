@@ -8,6 +8,7 @@ use toolyard_types::{
     About, Access, BuiltIn, Call, Declared, ErrorKind, Launch, Outcome, Result, Silent, Source, SourceRef, Tool,
 };
 
+use crate::approvals::{Answered, Verdict};
 use crate::install::Draft;
 use crate::{Caller, Registry};
 
@@ -17,6 +18,11 @@ pub const APP_KIND: &str = "app";
 pub trait BuiltIns: Send + Sync {
     /// `id` tells one source of this kind from another.
     async fn call(self: Arc<Self>, id: &str, call: Call<'_>) -> Outcome;
+
+    /// Acts on a person's answer to a change that was proposed from here.
+    async fn settle(self: Arc<Self>, _: Answered<'_>, _: Verdict) -> Result<serde_json::Value> {
+        Err(ErrorKind::System.error("nothing of this kind proposes changes"))
+    }
 }
 
 struct Runner(Option<Weak<dyn BuiltIns>>, BuiltIn);

@@ -1,7 +1,7 @@
 //! The approval queue.
 
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
-use toolyard_types::Result;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QueryTrait};
+use toolyard_types::{Context, Result};
 
 use crate::tables::approval::{Column, Entity};
 use crate::{Store, StoredApproval, Window};
@@ -32,6 +32,13 @@ impl Store {
                 .order_by_desc(Column::CreatedAt),
         )
         .await
+    }
+
+    /// Those whose request starts with `asker`, which ends in a space. If that is empty, those with no asker.
+    pub async fn count_approvals(&self, owner: &str, asker: &str, state: &str) -> Result<u64> {
+        let whose = if asker.is_empty() { Column::Request.not_like("% %") } else { Column::Request.starts_with(asker) };
+        let query = Entity::find().filter(Column::OwnerId.eq(owner)).filter(Column::State.eq(state)).filter(whose);
+        query.count(&self.database).await.cannot("read the database")
     }
 
     /// Those of these owners and, with `and_others`, everyone's but those to accept a price. Newest first.

@@ -8,6 +8,7 @@ use toolyard_schema::Change;
 use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
 use toolyard_types::{ContentHash, Credit, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
 
+use super::AppChange;
 use crate::grants::GrantChange;
 use crate::written::Release;
 use crate::{Caller, Registry};
@@ -82,6 +83,7 @@ pub enum Action {
     Repost {
         what: String,
     },
+    App(Box<AppChange>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,6 +163,7 @@ impl Action {
             }
             Self::Write { verb, name, .. } => format!("have an agent {verb} the tool {name}"),
             Self::Release(release) => format!("put {}@{} live, as an agent wrote it", release.name, release.version),
+            Self::App(change) => change.summary.clone(),
             Self::Retire { name, .. } => format!("retire the tool {name}"),
             Self::Repost { what } => format!("send a post again that may have gone out already: {what}"),
             Self::Share { name, .. } => format!("let every user find and run {name}"),
@@ -194,6 +197,7 @@ impl Action {
                 let packages = packages.filter(|line| !line.contains("  ") && !line.contains("@file:"));
                 release.patch.lines().map(String::from).chain(packages).chain(self.terms()).collect()
             }
+            Self::App(change) => change.details.clone(),
             Self::Retire { reason, .. } => vec![reason.clone()],
             _ => Vec::new(),
         }
@@ -265,7 +269,7 @@ impl Registry {
                     .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} has been removed")))?;
                 self.set_public(&source, true).await.map(|()| Undo::Unshare { source_id: source.id })
             }
-            Action::Call { .. } | Action::Write { .. } | Action::Repost { .. } => Ok(Undo::Nothing),
+            Action::Call { .. } | Action::Write { .. } | Action::Repost { .. } | Action::App(_) => Ok(Undo::Nothing),
             Action::Release(release) => Box::pin(self.go_live(requester, id, release, progress)).await,
             Action::Retire { source_id, .. } => self.retire_written(source_id).await,
             Action::Pay { key, price, .. } => {

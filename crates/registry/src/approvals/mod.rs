@@ -1,10 +1,12 @@
 //! The one queue for changes that need a person: propose, check, approve, apply, log, roll back.
 
 mod action;
+mod app;
 mod held;
 
 pub use action::Action;
 pub(crate) use action::Undo;
+pub use app::{Answered, AppChange, Verdict};
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ use crate::grants::GrantChange;
 use crate::resolve::Resolved;
 use crate::{Caller, Registry};
 
-const MAX_PENDING: u32 = 100;
+const MAX_PENDING: u64 = 100;
 const MAX_GRANT_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -128,43 +130,7 @@ impl Registry {
         request: String,
         check: impl Future<Output = Result<Action>>,
     ) -> Error {
-        let request = ContentHash::of(request).to_string();
-        let file = async {
-            let pending = self
-                .store
-                .approvals(
-                    std::slice::from_ref(&caller.user),
-                    false,
-                    Some(State::Pending.as_str()),
-                    Window::first(MAX_PENDING),
-                )
-                .await?;
-            if let Some(waiting) = pending.iter().find(|waiting| waiting.request == request) {
-                return self.describe_approval(waiting.clone()).await;
-            }
-            if pending.len() == MAX_PENDING as usize {
-                return Err(ErrorKind::Conflict
-                    .error(format!("{MAX_PENDING} of your requests are already waiting"))
-                    .hint("toolyard approve"));
-            }
-            let action = serde_json::to_string(&check.await?).cannot("file the request")?;
-            let id = ContentHash::of(toolyard_store::new_id()).as_str()[..12].to_owned();
-            let (state, undo) = (State::Pending.as_str().into(), String::new());
-            let row = StoredApproval {
-                id,
-                owner_id: caller.user.clone(),
-                request,
-                action,
-                state,
-                decided_by: None,
-                undo,
-                created_at: Utc::now(),
-                decided_at: None,
-            };
-            self.store.add_approval(row.clone()).await?;
-            self.describe_approval(row).await
-        };
-        file.await.map_or_else(
+        self.file(&caller.user, "", &ContentHash::of(request), MAX_PENDING, check).await.map_or_else(
             |error| error,
             |approval| {
                 let who = if approval.action.needs_an_admin() { "an admin" } else { "a person" };
@@ -175,6 +141,38 @@ impl Registry {
                 }
             },
         )
+    }
+
+    /// `asker` is empty for the owner's own requests. Each asker has `room` of their own, so none crowds out another.
+    async fn file(
+        &self,
+        owner: &str,
+        asker: &str,
+        request: &ContentHash,
+        room: u64,
+        check: impl Future<Output = Result<Action>>,
+    ) -> Result<Approval> {
+        let (request, pending) = (format!("{asker}{request}"), State::Pending.as_str());
+        if let Some(waiting) = self.store.approval_of(owner, &request, Some(pending)).await? {
+            return self.describe_approval(waiting).await;
+        }
+        if self.store.count_approvals(owner, asker, pending).await? >= room {
+            let error = ErrorKind::Conflict.error(format!("{room} of your requests are already waiting"));
+            return Err(error.hint(if asker.is_empty() { "toolyard approve" } else { "wait until some are answered" }));
+        }
+        let row = StoredApproval {
+            id: ContentHash::of(toolyard_store::new_id()).as_str()[..12].to_owned(),
+            owner_id: owner.into(),
+            request,
+            action: serde_json::to_string(&check.await?).cannot("file the request")?,
+            state: pending.into(),
+            decided_by: None,
+            undo: String::new(),
+            created_at: Utc::now(),
+            decided_at: None,
+        };
+        self.store.add_approval(row.clone()).await?;
+        self.describe_approval(row).await
     }
 
     /// The last that was made of this request, in whatever state.
@@ -236,10 +234,10 @@ impl Registry {
     ) -> Result<Approval> {
         caller.need(Scope::Approve)?;
         let settle = Box::pin(self.settle_approval(caller, id, decision, progress));
-        if !matches!(self.approval(caller, id).await?.action, Action::Release(_)) {
+        if !matches!(self.approval(caller, id).await?.action, Action::Release(_) | Action::App(_)) {
             return settle.await;
         }
-        // Going live takes long enough for a rejection to come in the middle of it.
+        // These take long enough for another answer to come in the middle.
         let settled = self.alone(&format!("approval {id}"), settle).await?;
         settled.ok_or_else(|| ErrorKind::Conflict.error("that request is being answered now"))
     }
@@ -263,6 +261,15 @@ impl Registry {
         let (action, mut undo): (Action, _) =
             (serde_json::from_str(&row.action).cannot("read the request")?, row.undo.clone());
         match decision {
+            _ if let Action::App(change) = &action => {
+                let verdict = match decision {
+                    State::Approved => Verdict::Apply,
+                    State::RolledBack => Verdict::TakeBack(serde_json::from_str(&undo).cannot("read the request")?),
+                    State::Rejected | State::Pending | State::Used => Verdict::Discard,
+                };
+                let answered = Answered { id, owner: &row.owner_id, decider: caller, change };
+                undo = self.tell_app(answered, verdict).await?.to_string();
+            }
             State::Approved => {
                 if action.needs_an_admin() {
                     caller.need(Scope::Admin)?;
@@ -317,7 +324,11 @@ impl Registry {
             .flat_map(|grant| &grant.secrets)
             .filter(|name| stored.iter().all(|secret| secret.name != **name));
         Ok(Approval {
-            requested_by: self.name_of(&row.owner_id).await?,
+            requested_by: match &action {
+                Action::App(change) if change.asker.is_empty() => "a visitor".into(),
+                Action::App(change) => self.name_of(&change.asker).await?,
+                _ => self.name_of(&row.owner_id).await?,
+            },
             summary: action.summary(),
             unset_secrets: unset.cloned().collect(),
             state: serde_json::from_value(row.state.into()).cannot("read the request")?,
