@@ -7,6 +7,7 @@ const { Script } = require("node:vm");
 /** @typedef {import("./protocol").Foreign} Foreign */
 /** @typedef {import("./protocol").Installed} Installed */
 
+const THEME_NAME = /(^|\/)jsonresume-theme-/;
 const BUNDLE_FILE = "bundled.cjs";
 /** The bundle's name in stack traces. A code cache keeps it, and the build moves after that is made. */
 const SCRIPT_NAME = "/toolyard/bundle";
@@ -126,6 +127,13 @@ class Package {
    * @returns {Promise<{namespace: Foreign}>} boxed, since a module may export `then`
    */
   async import(file) {
+    const imported = await this.#importModule(file);
+    if (!THEME_NAME.test(this.installed.name)) return imported;
+    return { namespace: require("./theme.cjs").toolsOfTheme(imported.namespace) };
+  }
+
+  /** @param {string} file @returns {Promise<{namespace: Foreign}>} */
+  async #importModule(file) {
     if (this.bundleFile === null) {
       const url = require("node:url").pathToFileURL(`${this.folder}/${file}`);
       if (this.#attempt > 0) url.search = `attempt=${this.#attempt}`;

@@ -17,6 +17,11 @@ impl Registry {
         Ok(self.download(&Remote { url: url.into(), ..Remote::default() }, max_bytes).await?.0)
     }
 
+    /// For a URL at a host that the settings name, which is its own grant.
+    pub async fn fetch_configured(&self, url: &str, max_bytes: usize) -> Result<Bytes> {
+        Ok(self.download(&Remote { url: url.into(), may_be_private: true, ..Remote::default() }, max_bytes).await?.0)
+    }
+
     /// Also returns where it was found.
     pub(crate) async fn download(&self, named: &Remote, max_bytes: usize) -> Result<(Bytes, Url)> {
         let gateway = self.egress.gateway_to(named, &Access::default());

@@ -20,7 +20,7 @@ pub use index::{Index, Update};
 pub use meaning::{Meanings, SearchSettings};
 pub use passing::best_matches;
 pub use query::{Filter, Found, Query};
-pub use words::spaced;
+pub use words::{spaced, words_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Document {

@@ -10,7 +10,7 @@ use crate::Index;
 use crate::index::unless_damaged;
 use crate::meaning::Embedded;
 use crate::parts::parts_of;
-use crate::ranking::Scored;
+use crate::ranking::{KEYWORD_WEIGHT, Scored};
 use crate::snapshot::Snapshot;
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub enum Filter {
 pub struct Query {
     /// With none, all documents that pass the filters are listed.
     pub text: Option<String>,
+    /// For a text that describes one thing, and so is not searched in parts: what a unit of BM25 adds to a cosine.
+    pub blend: Option<f32>,
     /// They apply before the cut.
     pub filters: Vec<Filter>,
     /// Hits that have these labels come first, in this order.
@@ -38,6 +40,8 @@ pub struct Found {
     pub total: usize,
     /// The payloads, best first.
     pub hits: Vec<Vec<u8>>,
+    /// Of each of those.
+    pub scores: Vec<f32>,
     /// By the rest of the label.
     pub facets: BTreeMap<String, usize>,
     /// Why some or all of the ranking went by keywords alone, if it did.
@@ -48,8 +52,8 @@ impl Index {
     /// An error means that the index is damaged.
     pub async fn search(&self, query: &Query) -> Result<Found> {
         let snapshot = self.snapshot();
-        let texts: Vec<&str> =
-            query.text.iter().flat_map(|text| [text.as_str()].into_iter().chain(parts_of(text))).collect();
+        let parts = query.text.iter().filter(|_| query.blend.is_none()).flat_map(|text| parts_of(text));
+        let texts: Vec<&str> = query.text.as_deref().into_iter().chain(parts).collect();
         let embedded = self.meanings.embed_queries(&texts).await;
         let found = unless_damaged(|| self.find(&snapshot, query, &texts, embedded.as_deref().unwrap_or_default()))
             .cannot("search")?;
@@ -77,6 +81,7 @@ impl Index {
                     .map(|embedded| self.meanings.sense(embedded, snapshot))
                     .as_ref(),
                 depth,
+                query.blend.unwrap_or(KEYWORD_WEIGHT),
             )
         };
         let (mut hits, mut exact) = (Vec::new(), Vec::new());
@@ -120,6 +125,7 @@ impl Index {
         Ok(Found {
             total,
             facets,
+            scores: ranked.iter().skip(query.offset).take(query.limit).map(|hit| hit.score).collect(),
             hits: ranked.iter().skip(query.offset).take(query.limit).map(payload).collect::<tantivy::Result<_>>()?,
             shortfall: (missing > 0)
                 .then(|| format!("{missing} were ranked by keywords alone, as they are not embedded yet")),

@@ -6,7 +6,7 @@ use crate::meaning::Sense;
 use crate::snapshot::Snapshot;
 
 /// A document's score is its cosine to the query, plus this much for each unit of BM25.
-const KEYWORD_WEIGHT: f32 = 0.08;
+pub(crate) const KEYWORD_WEIGHT: f32 = 0.08;
 /// The embedding of a mistyped word means little, so its correction decides.
 const KEYWORD_WEIGHT_IF_GUESSED: f32 = 0.6;
 /// Cosines are worked out exactly for this many by keywords, and as many by a rough likeness.
@@ -32,9 +32,10 @@ impl Snapshot {
         passes: &[bool],
         sense: Option<&Sense>,
         depth: usize,
+        keyword_weight: f32,
     ) -> tantivy::Result<Vec<Scored>> {
         let keywords = self.keywords(text, passes)?;
-        let weight = if keywords.is_guessed { KEYWORD_WEIGHT_IF_GUESSED } else { KEYWORD_WEIGHT };
+        let weight = if keywords.is_guessed { KEYWORD_WEIGHT_IF_GUESSED } else { keyword_weight };
         let matching =
             (0..).zip(keywords.scores.iter().zip(passes)).filter(|(_, (score, passes))| **score > 0.0 && **passes);
         let mut hits: Vec<Scored> =

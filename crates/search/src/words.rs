@@ -23,7 +23,7 @@ pub(crate) fn analyzer() -> TextAnalyzer {
 }
 
 /// In order, and with repeats.
-pub(crate) fn words_of(text: &str) -> Vec<String> {
+pub fn words_of(text: &str) -> Vec<String> {
     static ANALYZER: LazyLock<TextAnalyzer> = LazyLock::new(analyzer);
     let mut words = Vec::new();
     ANALYZER.clone().token_stream(text).process(&mut |token| words.push(token.text.clone()));

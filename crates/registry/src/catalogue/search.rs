@@ -73,6 +73,7 @@ impl Registry {
         let (viewer, collection) =
             (self.viewer(caller).await?, self.collection_within_limit(caller, asked.collection.as_deref()).await?);
         let query = Query {
+            blend: None,
             filters: self.filters(caller, &viewer, &asked, collection).await?,
             text: asked.text.clone().filter(|text| !text.trim().is_empty()),
             first: match asked.order {
