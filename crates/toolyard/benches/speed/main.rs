@@ -17,6 +17,7 @@ mod load;
 mod network_mock;
 mod pages;
 mod resident;
+mod resume;
 mod rig;
 mod search;
 mod server;
@@ -78,6 +79,13 @@ fn main() {
     }
     if wants("bot") {
         bot::all(&rig);
+    }
+    if wants("resume") {
+        resume::beside_resumed(&rig);
+        runtime.block_on(resume::matching(&rig));
+    }
+    if wants("resume-quality") {
+        runtime.block_on(resume::quality(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

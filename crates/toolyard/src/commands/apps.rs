@@ -16,6 +16,8 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_bot::Bot,
     #[cfg(feature = "check")]
     &toolyard_check::Check,
+    #[cfg(feature = "resume")]
+    &toolyard_resume::Resume,
 ];
 
 #[derive(Subcommand)]

@@ -50,6 +50,12 @@ mod pool;
 mod project;
 mod publishing;
 mod rest;
+#[cfg(feature = "resume")]
+mod resume;
+#[cfg(feature = "resume")]
+mod resume_jobs;
+#[cfg(feature = "resume")]
+mod resume_server;
 mod routes;
 mod scenarios;
 mod sdk;
