@@ -19,6 +19,7 @@ mod network_mock;
 mod operations;
 mod pages;
 mod resident;
+mod resume;
 mod rig;
 mod search;
 mod server;
@@ -89,6 +90,13 @@ fn main() {
     }
     if wants("dictionary") {
         runtime.block_on(dictionary::at_size(&rig));
+    }
+    if wants("resume") {
+        resume::beside_resumed(&rig);
+        runtime.block_on(resume::matching(&rig));
+    }
+    if wants("resume-quality") {
+        runtime.block_on(resume::quality(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -20,6 +20,8 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_dictionary::Dictionaries,
     #[cfg(feature = "quotes")]
     &toolyard_quotes::Quotes,
+    #[cfg(feature = "resume")]
+    &toolyard_resume::Resume,
 ];
 
 #[derive(Subcommand)]

@@ -60,6 +60,12 @@ mod publishing;
 #[cfg(feature = "quotes")]
 mod quotes;
 mod rest;
+#[cfg(feature = "resume")]
+mod resume;
+#[cfg(feature = "resume")]
+mod resume_jobs;
+#[cfg(feature = "resume")]
+mod resume_server;
 mod routes;
 mod scenarios;
 mod sdk;
