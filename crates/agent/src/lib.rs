@@ -4,6 +4,7 @@
 //! search and run. So it can ask for an approval, and never give one.
 
 mod as_tool;
+mod asking;
 mod conversations;
 mod decisions;
 mod definition;

@@ -39,7 +39,7 @@ pub struct Schedule {
 }
 
 impl NewSchedule {
-    fn next_after(&self, time: DateTime<Utc>) -> Result<DateTime<Utc>> {
+    pub fn next_after(&self, time: DateTime<Utc>) -> Result<DateTime<Utc>> {
         let invalid = |cause: String| {
             let error = ErrorKind::Usage.error(format!("`{}` is not a schedule: {cause}", text::head(&self.when, 100)));
             error.hint("write a cron pattern such as '0 9 * * MON-FRI', or an interval such as 30m")

@@ -3,12 +3,13 @@
 mod posting;
 mod reading;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hyper::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub use posting::{Posting, without_mentions};
-pub use reading::{Comment, Deed, Event, Issue};
+pub use reading::{Comment, Deed, Event, Issue, Listed};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toolyard_egress::Service;
@@ -53,24 +54,69 @@ fn locate(repository: &str) -> Result<(bool, String)> {
     })
 }
 
+/// The name of whichever secret has been granted for that URL's host.
+pub fn token_for<'a>(access: &'a Access, url: &str) -> Option<&'a str> {
+    let api = HostRule::of_url(url)?;
+    let is_for_it = |rule: &HostRule| {
+        rule.covers_host(&api.host) && (rule.port.is_none() || api.port.is_none() || rule.port == api.port)
+    };
+    let mut secrets = access.grants.secrets.iter();
+    let found = secrets.find(|(name, grant)| access.values.contains_key(*name) && grant.hosts.iter().any(is_for_it));
+    found.map(|(name, _)| name.as_str())
+}
+
+/// For a repository or an account that the home's owner named, and which is so its own grant. With no `secret`, the
+/// token in the settings goes to the forge in the settings, or to GitHub if there is none.
+pub async fn owners_access(registry: &Registry, url: &str, secret: Option<&str>) -> Result<Arc<Access>> {
+    let hosts_of = |url: &str| {
+        let mut hosts = BTreeSet::from_iter(HostRule::of_url(url));
+        let github = BTreeSet::from_iter(
+            ["https://github.com", "https://api.github.com"].into_iter().filter_map(HostRule::of_url),
+        );
+        if !hosts.is_disjoint(&github) {
+            hosts.extend(github);
+        }
+        hosts
+    };
+    let (settings, hosts) = (&registry.settings().forge, hosts_of(url));
+    let home =
+        settings.repository.as_deref().map(locate).transpose()?.map_or("https://github.com".into(), |(_, api)| api);
+    let token = match secret {
+        Some(name) => Some((name, registry.secret_of_home(name).await?)),
+        None if hosts == hosts_of(&home) => match registry.secret_of_home(&settings.token).await {
+            Err(error) if error.kind == ErrorKind::NeedsConfig => None,
+            value => Some((&*settings.token, value?)),
+        },
+        None => None,
+    };
+    let mut access = Access::default();
+    if let Some((name, value)) = token {
+        access.grants.secrets.insert(name.into(), SecretGrant { hosts: hosts.clone(), ..SecretGrant::default() });
+        access.values.insert(name.into(), value);
+    }
+    access.grants.hosts = hosts;
+    Ok(Arc::new(access))
+}
+
 fn encoded(part: &str) -> String {
     utf8_percent_encode(part, NON_ALPHANUMERIC).to_string()
+}
+
+fn contents_of(path: &str) -> String {
+    format!("/contents/{}", path.split('/').map(encoded).collect::<Vec<_>>().join("/"))
 }
 
 impl Forge {
     /// Its token is whichever secret has been granted for its host.
     pub fn open(registry: &Registry, access: &Arc<Access>, repository: &str) -> Result<Self> {
-        let ((is_github, api), secrets) = (locate(repository)?, &access.grants.secrets);
-        let (service, endpoint) =
-            (registry.service(if is_github { "GitHub" } else { "Gitea" }, access), HostRule::of_url(&api));
-        let is_for_it = |rule: &HostRule| {
-            endpoint.as_ref().is_some_and(|api| {
-                rule.covers_host(&api.host) && (rule.port.is_none() || api.port.is_none() || rule.port == api.port)
-            })
-        };
-        let token =
-            secrets.iter().find(|(name, grant)| access.values.contains_key(*name) && grant.hosts.iter().any(is_for_it));
-        Ok(Self { authorization: token.map(|(name, _)| service.bearer(name)).transpose()?, service, is_github, api })
+        let (is_github, api) = locate(repository)?;
+        Self::at(registry, access, is_github, api)
+    }
+
+    fn at(registry: &Registry, access: &Arc<Access>, is_github: bool, api: String) -> Result<Self> {
+        let service = registry.service(if is_github { "GitHub" } else { "Gitea" }, access);
+        let authorization = token_for(access, &api).map(|name| service.bearer(name)).transpose()?;
+        Ok(Self { authorization, service, is_github, api })
     }
 
     /// The one in the settings, with the token of the home's owner.

@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 use toolyard_registry::{Post, Registry};
 use toolyard_types::{ErrorKind, Json, Result};
 
-use crate::{Forge, encoded};
+use crate::{Forge, contents_of, encoded};
 
 /// GitHub takes 65,536, with the mark.
 const MAX_BODY_CHARACTERS: usize = 65_400;
 /// GitHub's, as posts and minutes.
 const LIMITS: [(u32, i64); 2] = [(80, 1), (500, 60)];
 const SEARCHED_ISSUES: usize = 100;
+const SEARCHED_LABELS: usize = 1000;
 
 #[derive(serde::Serialize)]
 pub enum Posting<'a> {
@@ -103,6 +104,30 @@ impl Forge {
         self.ask(Method::PATCH, &format!("/issues/{number}"), Some(json!({"state": "closed"}))).await.map(drop)
     }
 
+    /// Labels that the repository lacks are made.
+    pub async fn label(&self, number: i64, labels: &[&str]) -> Result<()> {
+        // GitHub makes them itself, and Gitea would pass over them.
+        if !self.is_github {
+            let known: Vec<Value> = self.pages("/labels?", SEARCHED_LABELS).await?;
+            for name in labels.iter().filter(|name| known.iter().all(|label| label["name"] != **name)) {
+                self.ask(Method::POST, "/labels", Some(json!({"name": name, "color": "#ededed"}))).await?;
+            }
+        }
+        self.ask(Method::POST, &format!("/issues/{number}/labels"), Some(json!({"labels": labels}))).await.map(drop)
+    }
+
+    /// Squashes a pull request into its base, unless something has been pushed to it since the commit `head`.
+    pub async fn merge(&self, number: i64, head: &str) -> Result<()> {
+        if self.get::<Value>(&format!("/pulls/{number}")).await?["merged"] == true {
+            return Ok(());
+        }
+        let (method, fields) = match self.is_github {
+            true => (Method::PUT, json!({"merge_method": "squash", "sha": head})),
+            false => (Method::POST, json!({"Do": "squash", "head_commit_id": head})),
+        };
+        self.ask(method, &format!("/pulls/{number}/merge"), Some(fields)).await.map(drop)
+    }
+
     async fn default_branch(&self) -> Result<String> {
         Ok(self.get::<Value>("").await?["default_branch"].as_str().unwrap_or("main").into())
     }
@@ -113,7 +138,12 @@ impl Forge {
     }
 
     /// Makes the branch if need be, gives it these files, and returns its last commit. It never writes to the default branch.
-    pub async fn push(&self, branch: &str, message: &str, files: &BTreeMap<String, String>) -> Result<String> {
+    pub async fn push(
+        &self,
+        branch: &str,
+        message: &str,
+        files: &BTreeMap<String, impl AsRef<[u8]> + Sync>,
+    ) -> Result<String> {
         let base = self.default_branch().await?;
         if branch.trim_start_matches("refs/").trim_start_matches("heads/") == base {
             return Err(ErrorKind::Denied
@@ -130,10 +160,7 @@ impl Forge {
             self.ask(Method::POST, path, Some(fields)).await?;
         }
         for (path, text) in files {
-            let (path, content) = (
-                format!("/contents/{}", path.split('/').map(encoded).collect::<Vec<_>>().join("/")),
-                BASE64_STANDARD.encode(text),
-            );
+            let (path, content) = (contents_of(path), BASE64_STANDARD.encode(text));
             let old = self.find(&format!("{path}?ref={}", encoded(branch))).await?;
             if old.as_ref().and_then(|old| old["content"].as_str()).is_some_and(|old| old.replace('\n', "") == content)
             {

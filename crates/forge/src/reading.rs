@@ -1,17 +1,33 @@
 //! What is on a forge.
 
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use toolyard_types::{ErrorKind, Result};
+use toolyard_registry::Registry;
+use toolyard_types::{Access, ErrorKind, Result, text};
 
-use crate::{Forge, encoded};
+use crate::{Forge, contents_of, encoded, locate};
 
 /// Gitea gives no more.
 const PAGE_SIZE: usize = 50;
 const MAX_EVENTS: usize = 5000;
 const MAX_COMMENTS: usize = 5000;
+const MAX_REPOSITORIES: usize = 1000;
+
+/// One of an account's repositories.
+#[derive(Deserialize)]
+pub struct Listed {
+    pub name: String,
+    pub private: bool,
+    /// In Gitea, it is public, but its owner is hidden from strangers.
+    #[serde(default)]
+    pub internal: bool,
+    pub fork: bool,
+}
 
 /// A pull request is one too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,7 +91,7 @@ impl Issue {
 
 impl Forge {
     /// `path` ends in `?` or `&`.
-    async fn pages<T: DeserializeOwned>(&self, path: &str, most: usize) -> Result<Vec<T>> {
+    pub(crate) async fn pages<T: DeserializeOwned>(&self, path: &str, most: usize) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for page in 1..=most.div_ceil(PAGE_SIZE) {
             // GitHub reads `per_page`, and Gitea `limit`.
@@ -94,6 +110,31 @@ impl Forge {
         }
         all.truncate(most);
         Ok(all)
+    }
+
+    /// The repositories of the user or organisation at that URL, as a stranger sees them.
+    pub async fn public_repositories(registry: &Registry, access: &Arc<Access>, account: &str) -> Result<Vec<Listed>> {
+        let (is_github, api) = locate(&format!("{}/repos", account.trim_end_matches('/')))?;
+        let mut forge = Self::at(registry, access, is_github, api.replacen("/repos/", "/users/", 1))?;
+        // GitHub lists only public ones here, and its token raises the quota. Gitea would list all that it can see.
+        forge.authorization.take_if(|_| !is_github);
+        let mut all: Vec<Listed> = forge.pages("?", MAX_REPOSITORIES + 1).await?;
+        if all.len() > MAX_REPOSITORIES {
+            let error = ErrorKind::TooLarge.error(format!("{account} has more than {MAX_REPOSITORIES} repositories"));
+            return Err(error.hint("name those that you want"));
+        }
+        all.retain(|listed| !listed.private && !listed.internal);
+        Ok(all)
+    }
+
+    /// As it is on the default branch.
+    pub async fn file(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(found) = self.find(&contents_of(path)).await? else { return Ok(None) };
+        let content = found["content"].as_str().and_then(|it| BASE64_STANDARD.decode(it.replace('\n', "")).ok());
+        // A forge leaves out the content of a large file.
+        content.filter(|content| !content.is_empty() || found["size"] == 0).map(Some).ok_or_else(|| {
+            ErrorKind::TooLarge.error(format!("{} is not a file of at most 1 MB", text::head(path, 200)))
+        })
     }
 
     /// Newest first, with the pull requests. `state` is `open`, `closed` or `all`.

@@ -21,10 +21,8 @@ pub struct Cli {
 /// With the apps' commands.
 pub fn grammar() -> clap::Command {
     let of_app = |app: &&dyn toolyard_app::App| {
-        app.grammar(clap::Command::new(app.name()))
+        app.grammar(clap::Command::new(app.name()).subcommand_required(true).arg_required_else_help(true))
             .about(app.summary())
-            .subcommand_required(true)
-            .arg_required_else_help(true)
     };
     Cli::command().subcommands(apps::ALL.iter().map(of_app))
 }

@@ -21,7 +21,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolyard_app::Platform;
 use toolyard_egress::Service;
-use toolyard_model::{Caps, Usage, structured};
 use toolyard_registry::{Caller, Post};
 use toolyard_types::{Access, Call, EnvNeed, ErrorKind, Json, Result, Secret, Tool};
 
@@ -161,13 +160,7 @@ impl Cx {
         input: &Value,
         check: impl Fn(&T) -> Result<(), String>,
     ) -> Result<T> {
-        let (model, settings) =
-            (self.model(&self.user, Some(&self.patron().await?), None).await?, &self.settings().models);
-        let budget = self
-            .daily_budget(&self.user)
-            .await?
-            .for_run(Caps { tokens: Some(settings.run_tokens), cost: Some(settings.run_cost) }, Usage::default());
-        structured(&*model, instructions, input, &budget, check).await
+        self.platform.ask_model(&self.user, Some(&self.patron().await?), instructions, input, check).await
     }
 
     /// The same post is sent once in a day, and never again by itself after an unknown outcome.

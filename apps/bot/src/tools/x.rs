@@ -24,6 +24,15 @@ pub(super) fn add_to(table: &mut Table) {
         .add("x", "postToX", "Posts a tweet of up to 280 characters to X (Twitter). X bills each one.", post)
         .asks_first()
         .needs(&KEYS);
+    table
+        .add(
+            "x",
+            "postThreadToX",
+            "Posts a thread to X (Twitter), each tweet a reply to the last. X bills each one.",
+            thread,
+        )
+        .asks_first()
+        .needs(&KEYS);
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,23 +41,50 @@ struct Tweet {
     text: String,
 }
 
-async fn post(cx: Cx, Tweet { text }: Tweet) -> Result<Value> {
-    if weight(&text) > MAX_WEIGHT {
+#[derive(Deserialize, JsonSchema)]
+struct Thread {
+    #[schemars(length(min = 1, max = 25), inner(length(min = 1, max = 10_000)))]
+    texts: Vec<String>,
+}
+
+fn check_length(text: &str) -> Result<()> {
+    if weight(text) > MAX_WEIGHT {
         return Err(ErrorKind::InvalidInput
-            .error(format!("invalid input: X counts that as {} characters, and takes {MAX_WEIGHT}", weight(&text))));
+            .error(format!("invalid input: X counts that as {} characters, and takes {MAX_WEIGHT}", weight(text))));
     }
+    Ok(())
+}
+
+async fn post(cx: Cx, Tweet { text }: Tweet) -> Result<Value> {
+    check_length(&text)?;
+    tweet(&cx, &text, None).await
+}
+
+/// Called again after a failure, it goes on from the tweet that failed.
+async fn thread(cx: Cx, Thread { texts }: Thread) -> Result<Value> {
+    texts.iter().try_for_each(|text| check_length(text))?;
+    let mut tweets: Vec<Value> = Vec::new();
+    for text in &texts {
+        tweets.push(tweet(&cx, text, tweets.last().and_then(|last| last["id"].as_str())).await?);
+    }
+    Ok(json!({"tweets": tweets}))
+}
+
+async fn tweet(cx: &Cx, text: &str, in_reply_to: Option<&str>) -> Result<Value> {
     let (keys, url) = (
         KEYS.iter().map(|name| cx.secret_for(name, HOST)).collect::<Result<Vec<_>>>()?,
         format!("https://{HOST}/2/tweets"),
     );
     let send = async {
-        let (sign, tweet) = (|| authorization(&url, &keys).map(Some), json!({"text": text}));
+        let (sign, mut tweet) = (|| authorization(&url, &keys).map(Some), json!({"text": text}));
+        in_reply_to.inspect(|id| tweet["reply"] = json!({"in_reply_to_tweet_id": id}));
         let made = cx.service("X").signed_json(Method::POST, &url, &sign, Some(&tweet)).await?;
         Ok(
             json!({"id": made["data"]["id"], "url": format!("https://x.com/i/status/{}", made["data"]["id"].as_str().unwrap_or_default())}),
         )
     };
-    cx.post(&format!("x {}", ContentHash::of(keys[2].expose()).short()), &LIMITS, &format!("“{text}” on X"), send).await
+    let what = format!("“{text}” on X{}", in_reply_to.map(|id| format!(", in reply to {id}")).unwrap_or_default());
+    cx.post(&format!("x {}", ContentHash::of(keys[2].expose()).short()), &LIMITS, &what, send).await
 }
 
 /// A JSON body is no part of the signature. `keys` are in the order of [`KEYS`].

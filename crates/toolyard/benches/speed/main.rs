@@ -5,6 +5,8 @@ mod agents;
 mod bare_bridge;
 mod bot;
 mod check;
+mod crate_sources;
+mod devlog;
 mod egress;
 mod first_call;
 mod gateway;
@@ -16,10 +18,12 @@ mod load;
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
 mod pages;
+mod planting;
 mod resident;
 mod rig;
 mod search;
 mod server;
+mod weave;
 
 use rig::Rig;
 
@@ -78,6 +82,12 @@ fn main() {
     }
     if wants("bot") {
         bot::all(&rig);
+    }
+    if wants("weave") {
+        weave::beside_jscpd(&rig);
+    }
+    if wants("devlog") {
+        devlog::beside_git_cliff(&rig);
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -16,6 +16,10 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_bot::Bot,
     #[cfg(feature = "check")]
     &toolyard_check::Check,
+    #[cfg(feature = "devlog")]
+    &toolyard_devlog::Devlog,
+    #[cfg(feature = "weave")]
+    &toolyard_weave::Weave,
 ];
 
 #[derive(Subcommand)]

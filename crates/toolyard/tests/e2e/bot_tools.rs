@@ -1,6 +1,8 @@
 //! The bot's built-in tools, against the mocks in `fixtures/services`.
 
 mod comics;
+#[cfg(feature = "devlog")]
+mod devlog;
 mod local;
 mod posting;
 mod reading;

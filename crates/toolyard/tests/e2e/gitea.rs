@@ -58,7 +58,7 @@ impl Gitea {
         gitea
     }
 
-    fn api(&self, user: &str, route: &str, body: Value) -> Value {
+    pub fn api(&self, user: &str, route: &str, body: Value) -> Value {
         let (method, path) = route.split_once(' ').unwrap();
         let request = http().request(method.parse().unwrap(), format!("{}/api/v1{path}", self.url));
         let request = request.basic_auth(user, Some(PASSWORD)).header("content-type", "application/json");

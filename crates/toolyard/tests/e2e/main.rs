@@ -22,6 +22,10 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
+#[cfg(feature = "devlog")]
+mod devlog;
+#[cfg(all(feature = "bot", feature = "check", feature = "devlog", feature = "weave"))]
+mod devlog_forge;
 #[cfg(all(feature = "bot", feature = "check"))]
 mod discord_fake;
 mod egress;
@@ -49,6 +53,8 @@ mod packages;
 mod pool;
 mod project;
 mod publishing;
+#[cfg(any(feature = "devlog", feature = "weave"))]
+mod repositories;
 mod rest;
 mod routes;
 mod scenarios;
@@ -58,6 +64,8 @@ mod secrets;
 mod server;
 mod sync;
 mod teams;
+#[cfg(feature = "weave")]
+mod weave;
 #[cfg(feature = "check")]
 mod writing;
 mod yard;

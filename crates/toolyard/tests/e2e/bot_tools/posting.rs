@@ -9,7 +9,7 @@ use crate::yard::{TestYard, eventually};
 const POST: &str = "bot-x::postToX";
 const SENT: &str = "POST /2/tweets 201";
 
-fn on_x() -> (Services, TestYard) {
+pub(super) fn on_x() -> (Services, TestYard) {
     let (services, yard) = Services::start();
     for key in ["API_KEY", "API_SECRET", "ACCESS_TOKEN", "ACCESS_SECRET"] {
         yard.grant_key("bot-x", &format!("TWITTER_{key}"), "api.x.com");
