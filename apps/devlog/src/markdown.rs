@@ -59,7 +59,9 @@ pub(crate) fn breakdown(totals: &Totals) -> String {
     let (features, fixes) =
         (count(totals.of_kind(Kind::Feature), "feature"), counted(totals.of_kind(Kind::Fix), "fix", "fixes"));
     let lines = totals.lines.map(|lines| format!(" {}.", of_lines(lines))).unwrap_or_default();
-    format!("{}. {features} and {fixes}.{lines}", parts.join(", "))
+    let kinds = [(Kind::Feature, features), (Kind::Fix, fixes)].into_iter().filter(|it| totals.of_kind(it.0) > 0);
+    let kinds = kinds.map(|(_, part)| part).reduce(|one, other| format!("{one} and {other}"));
+    format!("{}.{}{lines}", parts.join(", "), kinds.map(|kinds| format!(" {kinds}.")).unwrap_or_default())
 }
 
 fn line(activity: &Activity, entry: &Entry, words: &str) -> String {

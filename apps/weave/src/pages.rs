@@ -142,7 +142,9 @@ async fn side_by_side(platform: &Platform, report: &Report, members: &[Member], 
     let sides = [0, 1].map(|side| {
         let (place, line_of) = (places[side], line_finder(&texts[side]));
         let agreed: BTreeSet<usize> = pairs.iter().map(|pair| ranges[side].start + [pair.0, pair.1][side]).collect();
-        let apart = ranges[side].clone().filter(|token| !agreed.contains(token));
+        // A closing bracket may be aligned with that of a line that was put in after it.
+        let is_closer = |token: &usize| b")]}".contains(&splits[side].tokens[*token].shape());
+        let apart = ranges[side].clone().filter(|token| !agreed.contains(token) && !is_closer(token));
         let apart: BTreeSet<u32> = apart.map(|token| line_of(splits[side].starts[token])).collect();
         let lines = (1..=place.end_line).zip(texts[side].lines()).skip(place.start_line as usize - 1);
         Side { place, lines: lines.map(|(number, line)| (number, line, apart.contains(&number))).collect() }

@@ -19,6 +19,8 @@ const SKETCH: usize = 40;
 const MIN_OVERLAP: u8 = 5;
 /// Of the functions that have a run, each is put beside this many others: those nearest to it in length.
 const NEIGHBOURS: usize = 24;
+/// A function that is beside another fewer times shares only an idiom with it.
+const MIN_HITS: u8 = 3;
 const MAX_CANDIDATES: usize = 24;
 
 pub(crate) struct Function<'a> {
@@ -78,19 +80,20 @@ fn candidates(functions: &[Function<'_>], twins: &[Vec<usize>]) -> Vec<(usize, u
     let entries = sketches.iter().enumerate().flat_map(|(twin, hashes)| hashes.iter().map(move |it| entry(*it, twin)));
     let mut entries: Vec<u64> = entries.collect();
     entries.par_sort_unstable();
-    let near = |seen: &mut Vec<bool>, twin: usize| {
+    let near = |hits: &mut Vec<u8>, twin: usize| {
         let mut others = Vec::new();
         for hash in &sketches[twin] {
             let place = entries.partition_point(|own| *own < entry(*hash, twin));
             let around = &entries[place.saturating_sub(NEIGHBOURS)..entries.len().min(place + NEIGHBOURS + 1)];
             for other in around.iter().filter(|own| (**own >> 32) as u32 == *hash).map(|own| *own as u32 as usize) {
                 let is_elsewhere = other != twin && (homes[twin].is_none() || homes[twin] != homes[other]);
-                if is_elsewhere && !std::mem::replace(&mut seen[other], true) {
-                    others.push(other);
+                if is_elsewhere {
+                    hits[other] += 1;
+                    others.extend((hits[other] == 1).then_some(other));
                 }
             }
         }
-        others.iter().for_each(|other| seen[*other] = false);
+        others.retain(|other| std::mem::take(&mut hits[*other]) >= MIN_HITS);
         let is_near_in_length = |other: &usize| {
             let lengths = [twin, *other].map(|it| first(it).tokens.len());
             lengths[0].min(lengths[1]) * 5 >= lengths[0].max(lengths[1]) * 3
@@ -103,7 +106,7 @@ fn candidates(functions: &[Function<'_>], twins: &[Vec<usize>]) -> Vec<(usize, u
         others.sort_unstable_by(|left, right| right.cmp(left));
         others.iter().take(MAX_CANDIDATES).map(|(_, other)| (twin.min(*other), twin.max(*other))).collect::<Vec<_>>()
     };
-    let all = (0..twins.len()).into_par_iter().with_min_len(256).map_init(|| vec![false; twins.len()], near);
+    let all = (0..twins.len()).into_par_iter().with_min_len(256).map_init(|| vec![0; twins.len()], near);
     let mut all: Vec<(usize, usize)> = all.flatten_iter().collect();
     all.par_sort_unstable();
     all.dedup();

@@ -23,9 +23,9 @@ pub(crate) fn reader_of(path: &str) -> Option<Reader> {
         "Cargo.toml" => cargo,
         "pyproject.toml" => pyproject,
         "go.mod" => go,
-        _ if name.ends_with(".txt") && (name.contains("requirements") || path.contains("requirements/")) => {
-            |text| Ok(Manifest { needs: text.lines().filter_map(requirement).collect(), ..Manifest::default() })
-        }
+        _ if name.ends_with(".txt") && (name.contains("requirements") || path.contains("requirements/")) => |text| {
+            Ok(Manifest { needs: text.split(['\n', '\r']).filter_map(requirement).collect(), ..Manifest::default() })
+        },
         _ => return None,
     })
 }

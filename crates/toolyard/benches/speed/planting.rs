@@ -40,6 +40,10 @@ pub fn functions(text: &str) -> Vec<Function<'_>> {
             holder = line;
         }
         let is_inner = line.starts_with(' ');
+        // Code that is commented out is no function.
+        if line.trim_start().starts_with("/*") {
+            end = end.max(place + lines[place..].iter().position(|line| line.contains("*/")).unwrap_or(0));
+        }
         if place < end || !HEAD.is_match(line) || (is_inner && !holder.starts_with("impl")) {
             continue;
         }

@@ -89,7 +89,8 @@ fn an_agent_reads_only_granted_history_and_no_config_runs() {
         yard.git_at("code/till", &["config", setting, &format!("sh {}", yard.path("trap.sh").display())], "");
     }
     yard.write("code/till/.git/info/attributes", "* diff=trap");
-    yard.shell(write("code/till").fails_with("outside the folders").advice()).ok();
+    write("code/till").fails_with("outside the folders");
+    yard.shell("grant devlog --dir code/till").ok();
     assert!(write("code/till").json()["markdown"].as_str().unwrap().contains("Add a cart view"));
     assert!(!yard.path("sprung").exists());
     yard.write("code/till/inner/.git", format!("gitdir: {}", yard.path("code/shop/.git").display()));

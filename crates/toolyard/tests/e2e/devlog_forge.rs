@@ -105,6 +105,8 @@ fn a_server_publishes_each_period_once() {
     ));
     yard.shell("app enable devlog").ok();
     let server = yard.serve();
+    eventually("the issue is opened", || !gitea.list("/issues?type=issues").is_empty());
+    eventually("the post is proposed", || !gitea.list("/pulls?state=all").is_empty());
     eventually("the post is merged", || gitea.list("/pulls?state=closed").len() == 1);
     let mut again = yard.shell("devlog --publish");
     eventually("the server is done with it", || {

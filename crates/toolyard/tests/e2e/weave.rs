@@ -93,7 +93,8 @@ fn two_repositories_are_woven_and_a_change_is_explained() {
         let mut session = String::new();
         let mut run = |line: &str| session += &yard.shell(&format!("weave {line}")).transcript();
         ["run", "add nowhere", "add shop till", "add shop/src", "run", "search retry a request --limit 1", "sync"]
-            .map(&mut run);
+            .into_iter()
+            .for_each(&mut run);
         yard.write("till/books.go", GO.replace('\n', "\r\n"));
         yard.write(
             "till/package.json",
@@ -102,7 +103,8 @@ fn two_repositories_are_woven_and_a_change_is_explained() {
         yard.write("till/Cargo.toml", "[package");
         std::fs::remove_file(yard.path("till/Shelf.java")).unwrap();
         ["sync", "run", "search --like till/bill.py", "add shop --group Other", "remove shop -g other", "list"]
-            .map(&mut run);
+            .into_iter()
+            .for_each(&mut run);
         insta::allow_duplicates!(insta::assert_snapshot!("session", session));
 
         let report = yard.shell("weave run --json").json();
@@ -117,7 +119,7 @@ fn two_repositories_are_woven_and_a_change_is_explained() {
         assert_eq!([&values["commonTerms"], &values["uniqueToA"]], [&json!(["speed"]), &json!(["running locally"])]);
         assert!(values["tensions"][0].as_str().unwrap().contains("Fast and serverless"));
         assert_eq!(weave_of(&report, "glossary_alignment")["commonTerms"][0], "invoice");
-        assert_eq!(column(&report["matches"], "kind"), ["renamed", "exact", "edited"]);
+        assert_eq!(column(&report["matches"], "kind"), ["exact", "renamed", "edited"]);
     }
 }
 
@@ -127,7 +129,8 @@ fn an_agent_sees_only_granted_folders_and_always_the_files_of_now() {
     let yard = with_shops(TestYard::new().with_models(&mock));
     yard.shell("weave add shop").ok();
     let search = |input: Value| yard.call("weave::search", input);
-    yard.shell(search(json!({"query": "retry"})).fails_with("outside the folders").advice()).ok();
+    search(json!({"query": "retry"})).fails_with("outside the folders");
+    yard.shell("grant weave --dir shop").ok();
     assert_eq!(search(json!({"query": "retrying requests"})).json()["functions"][0]["name"], "retryRequest");
     yard.write("shop/invoice.py", PYTHON.replace("total_invoice", "charge"));
     let found = search(json!({"code": PYTHON, "file": "a.py"})).json();
@@ -135,7 +138,8 @@ fn an_agent_sees_only_granted_folders_and_always_the_files_of_now() {
     search(json!({"code": "def a(): pass", "file": "a.py"})).fails_with("0 functions of 50 tokens");
 
     let add = || yard.call("weave::add", json!({"repositories": [yard.path("till")]}));
-    yard.shell(add().fails_with("outside the folders").advice()).ok();
+    add().fails_with("outside the folders");
+    yard.shell("grant weave --dir till").ok();
     add().ok();
     mock.script([says(r#"{"narrative": "Both shops retry requests in the same way."}"#)]);
     let report = yard.call("weave::run", json!({"limit": 1, "prose": true})).json();
