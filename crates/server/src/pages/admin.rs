@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use toolyard_app::{Html, ui};
 use toolyard_registry::accounts::Profile;
+use toolyard_registry::audit::AuditEntry;
 use toolyard_registry::catalogue::{Hit, ToolQuery};
 use toolyard_registry::jobs::JobSummary;
 use toolyard_registry::market::Post;
@@ -23,6 +24,7 @@ pub(super) fn add_to(table: &mut Table) {
     table.add("GET /admin", admin, "Stats", stats);
     table.add("GET /admin/users", admin, "Users", users);
     table.add("GET /admin/jobs", admin, "Sync and jobs", jobs);
+    table.add("GET /admin/audit", admin, "Audit trail", audit);
     table.add("GET /admin/broken", admin, "Broken tools", broken);
     table.add("GET /admin/reports", admin, "Moderation", reports);
 }
@@ -78,6 +80,17 @@ async fn jobs(cx: Cx, _: Plain) -> Handled<Screen> {
     }
     let rows = cx.page(cx.jobs(cx.ahead()).await?);
     cx.screen("Sync and jobs", Jobs { cx: &cx, rows }).await
+}
+
+async fn audit(cx: Cx, _: Plain) -> Handled<Screen> {
+    #[derive(Template)]
+    #[template(path = "admin/audit.html")]
+    struct Audit<'a> {
+        cx: &'a Cx,
+        rows: Page<AuditEntry>,
+    }
+    let rows = cx.page(cx.audit_trail(None, cx.ahead()).await?);
+    cx.screen("Audit trail", Audit { cx: &cx, rows }).await
 }
 
 async fn broken(cx: Cx, _: Plain) -> Handled<Screen> {

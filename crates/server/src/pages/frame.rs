@@ -38,6 +38,7 @@ const ADMIN: &[(&str, &str)] = &[
     ("/admin/jobs", "Sync and jobs"),
     ("/admin/broken", "Broken tools"),
     ("/admin/reports", "Moderation"),
+    ("/admin/audit", "Audit trail"),
 ];
 
 /// The address that was asked for.

@@ -5,6 +5,8 @@ mod agents;
 mod bare_bridge;
 mod bot;
 mod check;
+mod crate_sources;
+mod devlog;
 mod dictionary;
 mod egress;
 mod first_call;
@@ -18,11 +20,13 @@ mod load;
 mod network_mock;
 mod operations;
 mod pages;
+mod planting;
 mod resident;
 mod resume;
 mod rig;
 mod search;
 mod server;
+mod weave;
 
 use rig::Rig;
 
@@ -97,6 +101,12 @@ fn main() {
     }
     if wants("resume-quality") {
         runtime.block_on(resume::quality(&rig));
+    }
+    if wants("weave") {
+        weave::beside_jscpd(&rig);
+    }
+    if wants("devlog") {
+        devlog::beside_git_cliff(&rig);
     }
     if wants("add") {
         adding::second_package(&rig);

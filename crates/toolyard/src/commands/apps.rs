@@ -22,6 +22,10 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_quotes::Quotes,
     #[cfg(feature = "resume")]
     &toolyard_resume::Resume,
+    #[cfg(feature = "devlog")]
+    &toolyard_devlog::Devlog,
+    #[cfg(feature = "weave")]
+    &toolyard_weave::Weave,
 ];
 
 #[derive(Subcommand)]

@@ -24,6 +24,10 @@ mod commands;
 mod confinement;
 mod conformance;
 mod decisions;
+#[cfg(feature = "devlog")]
+mod devlog;
+#[cfg(all(feature = "bot", feature = "check", feature = "devlog", feature = "weave"))]
+mod devlog_forge;
 #[cfg(feature = "dictionary")]
 mod dictionary;
 #[cfg(feature = "bot")]
@@ -59,6 +63,8 @@ mod project;
 mod publishing;
 #[cfg(feature = "quotes")]
 mod quotes;
+#[cfg(any(feature = "devlog", feature = "weave"))]
+mod repositories;
 mod rest;
 #[cfg(feature = "resume")]
 mod resume;
@@ -74,6 +80,8 @@ mod secrets;
 mod server;
 mod sync;
 mod teams;
+#[cfg(feature = "weave")]
+mod weave;
 #[cfg(feature = "check")]
 mod writing;
 mod yard;
