@@ -11,9 +11,12 @@ use toolyard_types::{Result, text};
 use crate::{Caller, Registry};
 
 /// The only fields of a request that are kept, since any other may hold a secret.
-const KEPT_FIELDS: &str = "amount calls collection email expiresAt folders grant hosts id isAdmin isEnabled isPublic \
-    keyName member name pattern per permission raw scopes secret secrets source spec team tool user version";
+const KEPT_FIELDS: &str = "amount calls collection email expiresAt folders grant grants hosts id isAdmin isEnabled isPublic \
+    keyName member name pattern per permission raw scopes secret secrets source spec team tool user values version";
 const MAX_TEXT_BYTES: usize = 200;
+const MAX_DEPTH: usize = 5;
+/// In a request that failed, these may be a key or a password that was typed in the wrong place.
+const TYPED_FIELDS: [&str; 4] = ["email", "keyName", "name", "values"];
 const MAX_ITEMS: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,11 +41,18 @@ pub struct Audited(StoredAudit);
 
 fn harmless(value: Value, depth: usize) -> Value {
     match value {
-        Value::Object(fields) if depth < 3 => {
+        Value::Object(fields) if depth < MAX_DEPTH => {
             let kept = fields.into_iter().filter(|(name, _)| KEPT_FIELDS.split(' ').any(|kept| kept == name));
-            kept.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, harmless(value, depth + 1))).collect()
+            kept.filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| match (name.as_str(), value) {
+                    ("folders" | "values", Value::Object(map)) => {
+                        (name, harmless(map.into_iter().map(|(key, _)| key).collect(), depth))
+                    }
+                    (_, value) => (name, harmless(value, depth + 1)),
+                })
+                .collect()
         }
-        Value::Array(items) if depth < 3 => {
+        Value::Array(items) if depth < MAX_DEPTH => {
             items.into_iter().take(MAX_ITEMS).map(|item| harmless(item, depth + 1)).collect()
         }
         Value::Object(_) | Value::Array(_) => Value::Null,
@@ -77,7 +87,17 @@ impl Registry {
 
     /// The action stands either way, so a failure here is only logged.
     pub async fn end_audit(&self, Audited(entry): Audited, signed_in: Option<&str>, status: u16) {
-        if let Err(error) = self.store.end_audit(&entry.id, signed_in.unwrap_or(&entry.actor), status).await {
+        let mut details: serde_json::Map<_, _> = serde_json::from_str(&entry.details).unwrap_or_default();
+        for field in TYPED_FIELDS.iter().filter(|_| status >= 400) {
+            let typed = details.get(*field).and_then(Value::as_str).unwrap_or_default();
+            if !matches!(self.store.user_called(typed).await, Ok(Some(_))) {
+                details.shift_remove(*field);
+            }
+        }
+        let (actor, details) = (signed_in.map_or(entry.actor.clone(), String::from), Value::from(details).to_string());
+        if let Err(error) =
+            self.store.add_audit(StoredAudit { actor, details, status: Some(status.into()), ..entry }).await
+        {
             tracing::warn!("{error}");
         }
     }

@@ -7,7 +7,9 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
+use rustix::fs::{Mode, OFlags};
 use tempfile::{NamedTempFile, TempDir};
+use toolyard_mcp::client::WATCHED_FILE;
 use toolyard_store::apps::Migration;
 use toolyard_store::{Location, Store};
 use toolyard_types::{Context, ErrorKind, Result};
@@ -49,8 +51,6 @@ impl Registry {
                     archive.append_path_with_name(self.folder.join(name), name)?;
                 }
             }
-            // A server can put links in its data.
-            archive.follow_symlinks(false);
             FOLDERS.iter().try_for_each(|name| add_folder(&mut archive, &self.folder, name))?;
             archive.into_inner()?.finish()?.sync_all()
         };
@@ -60,21 +60,25 @@ impl Registry {
     }
 }
 
+/// A running server can change its files meanwhile, so none is opened through a link, and each is copied before it is measured.
 fn add_folder(archive: &mut tar::Builder<impl io::Write>, home: &Path, name: &str) -> io::Result<()> {
-    for entry in walkdir::WalkDir::new(home.join(name)) {
+    let Ok(root) = home.join(name).canonicalize() else { return Ok(()) };
+    for entry in walkdir::WalkDir::new(&root) {
         let add = || {
-            let entry = entry?;
+            let (entry, mut header) = (entry?, tar::Header::new_gnu());
             let (path, kind) = (entry.path(), entry.file_type());
-            let name = path.strip_prefix(home).unwrap_or(path);
-            if kind.is_file() {
-                // A running server can change a file's length, which must match its header.
-                let (mut header, mut copy) = (tar::Header::new_gnu(), tempfile::tempfile_in(home)?);
-                header.set_metadata(&entry.metadata()?);
-                header.set_size(io::copy(&mut File::open(path)?, &mut copy)?);
+            let name = Path::new(name).join(path.strip_prefix(&root).unwrap_or(path));
+            header.set_metadata(&entry.metadata()?);
+            header.set_size(0);
+            if kind.is_dir() {
+                archive.append_data(&mut header, name, io::empty())
+            } else if kind.is_symlink() {
+                archive.append_link(&mut header, name, fs::read_link(path)?)
+            } else if kind.is_file() && !(entry.depth() == 2 && entry.file_name() == WATCHED_FILE) {
+                let mut copy = tempfile::tempfile_in(home)?;
+                header.set_size(io::copy(&mut open_without_links(&root, path)?, &mut copy)?);
                 io::Seek::rewind(&mut copy)?;
                 archive.append_data(&mut header, name, copy)
-            } else if kind.is_dir() || kind.is_symlink() {
-                archive.append_path_with_name(path, name)
             } else {
                 Ok(())
             }
@@ -82,6 +86,15 @@ fn add_folder(archive: &mut tar::Builder<impl io::Write>, home: &Path, name: &st
         add().or_else(|fault| if fault.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(fault) })?;
     }
     Ok(())
+}
+
+fn open_without_links(root: &Path, path: &Path) -> io::Result<File> {
+    let mut opened = File::open(root)?;
+    for part in path.components().skip(root.components().count()) {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        opened = rustix::fs::openat(&opened, part.as_os_str(), flags, Mode::empty())?.into();
+    }
+    if opened.metadata()?.is_file() { Ok(opened) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
 impl Home {

@@ -139,6 +139,10 @@ impl Registry {
 
     /// Stops the MCP servers, and writes the run records that are still waiting.
     pub async fn close(&self) -> Result<()> {
+        // A server can be slow to stop, and this process may be killed meanwhile.
+        if !self.servers.running().is_empty() {
+            let _ = self.recorder.flush().await;
+        }
         self.servers.close().await;
         self.recorder.flush().await?;
         self.store.tidy().await;

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::{Body, HttpBody};
+use axum::response::Response;
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use toolyard_types::{ErrorKind, Result};
 
@@ -37,6 +40,16 @@ impl Load {
 
     pub fn total(&self) -> usize {
         self.0.lock().total
+    }
+}
+
+impl Place {
+    /// A stream's work is done as it is sent.
+    pub fn until_the_end_of(self, response: Response) -> Response {
+        if response.body().size_hint().exact().is_some() {
+            return response;
+        }
+        response.map(|body| Body::new(body.map_frame(move |frame| (&self, frame).1)))
     }
 }
 

@@ -219,7 +219,7 @@ impl Route {
             None => server.admit(&head, self.access, key, self.is_executor).await?,
         };
         refuse_nul(params.iter().any(|(_, value)| value.contains('\0')))?;
-        let _place = server.load.enter(&caller.user, server.registry.settings().server.max_requests)?;
+        let place = server.load.enter(&caller.user, server.registry.settings().server.max_requests)?;
         let upload = match self.takes {
             Takes::Query => Bytes::new(),
             Takes::Json => read_body(body, USUAL_BODY).await?,
@@ -247,7 +247,7 @@ impl Route {
             let address = cx.local.is_none().then(|| address_of(&head, &cx.settings().server).to_string());
             *audited = Some(Box::pin(self.begin_audit(&cx, query, address.unwrap_or_default())).await?.into());
         }
-        (self.handler)(cx, query, self.takes)?.await
+        (self.handler)(cx, query, self.takes)?.await.map(|response| place.until_the_end_of(response))
     }
 }
 

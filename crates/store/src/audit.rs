@@ -1,7 +1,6 @@
 //! The audit trail.
 
 use chrono::{DateTime, Utc};
-use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
 use toolyard_types::{Context, Result};
 
@@ -13,13 +12,6 @@ impl Store {
     /// SQLite's log is synced in order, so this is on disk before any change that follows it.
     pub async fn add_audit(&self, entry: StoredAudit) -> Result<()> {
         upsert(self.relaxed().await?, entry).await.cannot("write the audit trail")
-    }
-
-    pub async fn end_audit(&self, id: &str, actor: &str, status: u16) -> Result<()> {
-        let end = Entity::update_many()
-            .col_expr(Column::Status, Expr::value(i64::from(status)))
-            .col_expr(Column::Actor, Expr::value(actor));
-        end.filter(Column::Id.eq(id)).exec(self.relaxed().await?).await.cannot("write the audit trail").map(drop)
     }
 
     /// Newest first.

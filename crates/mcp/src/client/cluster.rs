@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ use super::{McpSource, Offer, Servers, Status};
 use crate::LineReader;
 
 const WRITE_WATCH_INTERVAL: Duration = Duration::from_millis(500);
+/// After this long with no call, it is looked at only this often.
+const QUIET: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Errand {
@@ -50,7 +52,7 @@ impl Servers {
 
 impl McpSource {
     pub(super) async fn reach_its_node(&self, errand: Errand) -> Result<Option<Pipe>> {
-        match self.servers.cluster.as_ref().filter(|_| self.spec.launch.remote().is_none()) {
+        match &self.servers.cluster {
             Some(cluster) => cluster.reach(&self.slot.name(), self, errand).await,
             None => Ok(None),
         }
@@ -65,6 +67,10 @@ impl McpSource {
             answer.ok_or_else(|| ErrorKind::System.error(format!("the node of {} did not answer", self.spec.name)))?;
         offer.iter().for_each(|offer| _ = self.slot.remember(offer));
         Ok(Some(status))
+    }
+
+    pub fn slot_name(&self) -> String {
+        self.slot.name()
     }
 
     pub async fn catch_up_with_its_node(&self) {
@@ -98,15 +104,13 @@ impl Done {
 impl Running {
     /// What a server writes as it starts, it would write anywhere. Returns once it has written more.
     pub(super) async fn watch_for_data(&self, ready_at: SystemTime) {
-        let mut checked = None;
+        let mut checked = Instant::now();
         loop {
             tokio::time::sleep(WRITE_WATCH_INTERVAL).await;
-            let used = Some(self.last_used());
-            if std::mem::replace(&mut checked, used) != used {
-                match self.anchor_if_written(ready_at).await {
-                    Ok(true) => return,
-                    Ok(false) => {}
-                    Err(_) => checked = None,
+            if self.last_used().elapsed() < QUIET || checked.elapsed() > QUIET {
+                checked = Instant::now();
+                if self.anchor_if_written(ready_at).await == Ok(true) {
+                    return;
                 }
             }
         }

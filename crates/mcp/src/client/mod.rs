@@ -23,7 +23,7 @@ pub use oauth::{Authorization, LoginStore, OAuthClient};
 pub use offer::{Offer, ToolList};
 use parking_lot::Mutex;
 pub use relay::Pipe;
-pub use slot::{Failure, Status};
+pub use slot::{Failure, Status, WATCHED_FILE};
 pub use source::{McpSource, ServerSpec};
 use tokio::sync::broadcast;
 use toolyard_egress::Egress;

@@ -20,8 +20,8 @@ use super::{McpSource, Offer};
 
 const OFFER_FILE: &str = "offer.json";
 const FAILURE_FILE: &str = "failure.json";
-/// The cluster knows whether this copy has data.
-pub(super) const WATCHED_FILE: &str = "watched";
+/// The cluster knows whether this copy has data. A backup leaves it out, since the restored cluster will not.
+pub const WATCHED_FILE: &str = "watched";
 const LOCK_FILE: &str = "lock";
 const SOCKET_FILE: &str = "socket";
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);

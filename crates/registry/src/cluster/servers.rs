@@ -117,6 +117,19 @@ impl Node {
 }
 
 impl Registry {
+    /// A node that was cut off for a while may find that its servers have moved.
+    pub(crate) async fn stop_displaced(&self) -> Result<()> {
+        let Some(node) = &self.node else { return Ok(()) };
+        for running in self.servers.running() {
+            let (home, placement) =
+                (node.home()?, self.store.placement(&placed(&running.slot_name(), "", "").name).await?);
+            if placement.is_some_and(|placement| placement.holder != home) {
+                tokio::spawn(async move { running.stop().await });
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the work, which goes on until either end of `pipe` closes.
     pub async fn attend(&self, asked: ServerErrand, pipe: Pipe) -> Result<impl Future<Output = ()> + use<>> {
         let caller = Caller::with_scopes(&asked.caller, [Scope::Run]);

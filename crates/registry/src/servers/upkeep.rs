@@ -29,7 +29,13 @@ impl Registry {
                 tokio::time::sleep(INTERVAL).await;
             }
         });
-        tokio::join!(revoked, futures_util::future::join_all(kept));
+        let displaced = async {
+            loop {
+                tokio::time::sleep(2 * INTERVAL).await;
+                let _ = self.stop_displaced().await;
+            }
+        };
+        tokio::join!(revoked, displaced, futures_util::future::join_all(kept));
     }
 
     /// A server works between calls too, so it must not outlast its grants.

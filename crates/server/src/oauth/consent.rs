@@ -137,7 +137,7 @@ async fn decide(server: &Server, head: &Parts, body: axum::body::Body, page: &mu
         true => {
             let consent =
                 Consent { client_id: asked.client_id, redirect_uri, challenge: asked.code_challenge, audience };
-            let caller = if visitor.user.is_empty() { sign_in(server, answer).await? } else { visitor };
+            let caller = if visitor.user.is_empty() { audited_sign_in(server, head, answer).await? } else { visitor };
             ("code", registry.consent(&caller, &name, scopes, consent).await?.expose().into())
         }
     };
@@ -146,6 +146,19 @@ async fn decide(server: &Server, head: &Parts, body: axum::body::Body, page: &mu
         .extend_pairs([outcome, ("iss", base)])
         .extend_pairs(asked.state.map(|state| ("state", state)));
     Ok(Some(redirect))
+}
+
+async fn audited_sign_in(server: &Server, head: &Parts, answer: Answer) -> Result<Arc<Caller>> {
+    let (registry, nobody) = (&server.registry, Caller::with_scopes("", []));
+    let address = crate::gate::address_of(head, &registry.settings().server).to_string();
+    let details = serde_json::json!({"name": answer.name});
+    let entry = registry.begin_audit(&nobody, address, "POST /oauth/authorize".into(), details).await?;
+    let caller = sign_in(server, answer).await;
+    match &caller {
+        Ok(caller) => registry.end_audit(entry, Some(&registry.name_of(&caller.user).await?), 200).await,
+        Err(error) => registry.end_audit(entry, None, status_and_code(error.kind).0).await,
+    }
+    caller
 }
 
 /// For this one answer: by a password or, with no name, by a one-time code or its link.

@@ -15,6 +15,9 @@ const TRUST_STAMP_FOR: Duration = Duration::from_secs(1);
 /// A long request still sees later changes.
 const TRUST_QUERY_FOR: Duration = Duration::from_millis(100);
 
+/// A connection that has gone silent must not hold up every request.
+const QUERY_TIME: Duration = Duration::from_secs(12);
+
 tokio::task_local! {
     static ARRIVAL: Instant;
 }
@@ -78,7 +81,8 @@ impl Watch {
                 if let Some(count) = known() {
                     return count;
                 }
-                let (began, count) = (Instant::now(), Box::pin(query()).await);
+                let (began, count) = (Instant::now(), tokio::time::timeout(QUERY_TIME, Box::pin(query())).await);
+                let count = count.cannot("hear from the database").flatten();
                 *seen.lock() = Some((began, count.clone()));
                 count
             }

@@ -126,7 +126,7 @@ fn the_audit_trail_has_who_did_what_and_no_secret() {
     let user = server.user(&yard, "clerk");
     yard.shell("user admin clerk").ok();
     user.ask("POST /api/user/api-keys", json!({"keyName": "API_KEY", "keyValue": "hush"})).ok();
-    user.ask("POST /api/user/api-keys", json!({"keyName": "API_KEY=hush", "keyValue": "x"})).fails(400, "a name has");
+    user.ask("POST /api/user/api-keys", json!({"keyName": "hush-hush", "keyValue": "x"})).fails(400, "a name has");
     user.get("/api/users").ok();
     server
         .nobody()
