@@ -33,7 +33,7 @@ pub(crate) struct Synced {
 
 enum Outcome {
     Same { path: String, stamp: String },
-    Read(File),
+    Read(Box<File>),
 }
 
 /// With what is wrong with it, if anything.
@@ -57,7 +57,7 @@ fn read(folder: &std::path::Path, id: &str, Listed { path, stamp }: Listed, know
         }
     };
     let note = fault.map(|fault| format!("{} was not read: {}", file.path, text::head(&fault, 200)));
-    (Outcome::Read(file), note)
+    (Outcome::Read(file.into()), note)
 }
 
 impl Group<'_> {
@@ -148,7 +148,7 @@ impl Group<'_> {
                     Outcome::Read(file) => {
                         let is_kept = usize::from(!file.digest.is_empty());
                         (synced.files, synced.parsed) = (synced.files + is_kept, synced.parsed + is_kept);
-                        rows.push(file.into_active_model());
+                        rows.push((*file).into_active_model());
                     }
                 }
             }
