@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use toolyard_app::Platform;
 use toolyard_community::web::Place as _;
-use toolyard_community::{Body, Proposal, text_of, texts_of};
+use toolyard_community::{Body, Kind, Proposal, text_of, texts_of};
 use toolyard_registry::approvals::Approval;
 use toolyard_types::{ErrorKind, Result};
 
@@ -72,6 +72,10 @@ pub(crate) async fn improve(
             replace(list.into())
         }
         false if !current.is_empty() && current != text_of(stored) => return Err(stale()),
+        // A second account stands beside the first.
+        false if current.is_empty() && field.kind == Kind::Prose && !text_of(stored).is_empty() => {
+            replace(format!("{}\n\n{}", text_of(stored), text_of(Some(&value))).into())
+        }
         false => replace(value),
     };
     let notes =

@@ -51,6 +51,7 @@ pub(crate) enum Directory {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub(crate) struct Search {
     words: Vec<String>,
     #[arg(long, default_value_t = 10)]

@@ -7,7 +7,7 @@ use toolyard_app::Platform;
 use toolyard_search::{Document, Found, Index, Query};
 use toolyard_types::{Context, Progress, Result};
 
-use crate::{Body, Book, Guard, Library, Shelf, off_the_runtime};
+use crate::{Body, Book, Library, Shelf, off_the_runtime};
 
 /// Raise it when documents are made differently, so that indexes are made again.
 const LAYOUT: &str = "1";
@@ -80,7 +80,7 @@ fn catch_up(index: &Index, shelf: &Shelf, describe: fn(&Body) -> Document) -> Re
         if level.is_some() {
             update.remove_group(&group);
         }
-        if let Some(body) = record.body().filter(|body| Guard::of(body).allows_model) {
+        if let Some(body) = record.body().filter(|body| shelf.shape.guard(body).allows_model) {
             let payload = serde_json::to_vec(&(record.number, &body)).cannot("write to the search index")?;
             update.add(&Document { group, payload, ..describe(&body) })?;
         }

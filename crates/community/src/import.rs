@@ -12,7 +12,7 @@ use toolyard_types::Result;
 
 use crate::files::Document;
 use crate::library::{parse, spell};
-use crate::{ACCESS, Body, Book, Edit, Guard, Library, MODEL, Record, Shelf, text_of};
+use crate::{ACCESS, Body, Book, Edit, Library, MODEL, Record, Shelf, text_of};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -87,7 +87,7 @@ fn kin_keys(shelf: &Shelf, body: &Body) -> impl Iterator<Item = (&'static str, S
 /// The fields that restrict each of these records, by what its kin would share with it.
 fn restrictions_of(shelf: &Shelf, records: &[&Record]) -> HashMap<(&'static str, String), Body> {
     let mut restrictions = HashMap::new();
-    for body in records.iter().filter_map(|record| record.body()).filter(|body| !Guard::of(body).allows_model) {
+    for body in records.iter().filter_map(|record| record.body()).filter(|body| !shelf.shape.guard(body).allows_model) {
         let own: Body = body.clone().into_iter().filter(|(name, _)| [ACCESS, MODEL].contains(&&**name)).collect();
         restrictions.extend(kin_keys(shelf, &body).map(|key| (key, own.clone())));
     }

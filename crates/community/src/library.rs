@@ -9,7 +9,7 @@ use toolyard_app::Platform;
 use toolyard_registry::Caller;
 use toolyard_types::{Context, Error, ErrorKind, Json, Result, text};
 
-use crate::{Body, Book, Guard, Reader, Settings, Shape, Tables, off_the_runtime};
+use crate::{Body, Book, Reader, Settings, Shape, Tables, off_the_runtime};
 
 const MAX_TRIES: usize = 50;
 
@@ -79,7 +79,7 @@ impl Shelf {
     /// One that is hidden is as absent as one that never was.
     pub fn seen(&self, reader: Reader, number: u32) -> Result<(&Record, Body)> {
         let found = self.record(number).and_then(|record| Some((record, record.body()?)));
-        found.filter(|(_, body)| reader.sees(Guard::of(body))).ok_or_else(|| self.no_such_record())
+        found.filter(|(_, body)| reader.sees(self.shape.guard(body))).ok_or_else(|| self.no_such_record())
     }
 
     pub fn no_such_record(&self) -> Error {

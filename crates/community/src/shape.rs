@@ -3,6 +3,8 @@
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Result, text};
 
+use crate::{ACCESS, Guard};
+
 pub type Body = serde_json::Map<String, Value>;
 
 /// Starts a cell whose value plain text cannot spell.
@@ -81,6 +83,11 @@ impl Kind {
 impl Shape {
     pub fn main(&self) -> &'static str {
         self.fields[0].name
+    }
+
+    /// Only a shape that has the field `access` has restrictions. A business may use that word for its ramp.
+    pub fn guard(&self, body: &Body) -> Guard {
+        if self.fields.iter().any(|field| field.name == ACCESS) { Guard::of(body) } else { Guard::of(&Body::new()) }
     }
 
     pub fn kind_of(&self, name: &str) -> Kind {

@@ -30,8 +30,12 @@ struct Sketch {
 #[derive(Default)]
 pub(crate) struct Terms {
     postings: Vec<Posting>,
-    /// Of each distinct term, with the place of its first posting.
-    sketches: Vec<(Sketch, u32)>,
+    /// Of each distinct term.
+    sketches: Vec<Sketch>,
+    /// Those terms end to end, so that a scan reads memory in order.
+    text: String,
+    /// Where each starts in `text` and in `postings`, and then where both end.
+    starts: Vec<(usize, usize)>,
 }
 
 impl Sketch {
@@ -66,15 +70,16 @@ impl Terms {
             self.postings.iter().filter(|posting| is_kept(posting.number)).cloned().chain(added).collect();
         postings.sort();
         postings.dedup();
-        let mut sketches = Vec::new();
-        let mut place = 0;
+        let (mut sketches, mut text, mut starts, mut place) = (Vec::new(), String::new(), vec![(0, 0)], 0);
         for same in postings.chunk_by_mut(|left, right| left.head == right.head && left.term == right.term) {
             let term = same[0].term.clone();
             same.iter_mut().for_each(|posting| posting.term = term.clone());
-            sketches.push((same[0].sketch, place));
-            place += same.len() as u32;
+            sketches.push(same[0].sketch);
+            text.push_str(&term);
+            place += same.len();
+            starts.push((text.len(), place));
         }
-        Self { postings, sketches }
+        Self { postings, sketches, text, starts }
     }
 
     fn from(&self, start: &str, goes_on: impl Fn(&str) -> bool) -> &[Posting] {
@@ -97,11 +102,13 @@ impl Terms {
             return Vec::new();
         }
         let automaton = LazyLock::new(|| BUILDERS[edits as usize - 1].build_dfa(term));
-        let likely = self.sketches.iter().enumerate().filter(|(_, (other, _))| sketch.may_be_within(*other, edits));
-        let measure = |(place, (_, first)): (usize, &(Sketch, u32))| {
-            let Distance::Exact(distance) = automaton.eval(&*self.postings[*first as usize].term) else { return None };
-            let end = self.sketches.get(place + 1).map_or(self.postings.len(), |(_, next)| *next as usize);
-            Some((distance, &self.postings[*first as usize..end]))
+        let likely = (0..self.sketches.len()).filter(|place| sketch.may_be_within(self.sketches[*place], edits));
+        let measure = |place: usize| {
+            let (start, end) = (self.starts[place], self.starts[place + 1]);
+            match automaton.eval(&self.text.as_bytes()[start.0..end.0]) {
+                Distance::Exact(distance) => Some((distance, &self.postings[start.1..end.1])),
+                Distance::AtLeast(_) => None,
+            }
         };
         likely.filter_map(measure).collect()
     }

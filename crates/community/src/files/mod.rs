@@ -11,7 +11,7 @@ use serde_json::Value;
 use toolyard_app::Console;
 use toolyard_types::{Context, Error, ErrorKind, Result, text};
 
-use crate::{Body, Shape};
+use crate::{ACCESS, Body, MODEL, Shape};
 
 pub const MAX_BYTES: usize = 512 << 20;
 const MAX_RECORD_BYTES: usize = 1 << 20;
@@ -104,7 +104,7 @@ impl Document {
         let mut document = Self { name: name.into(), ..Self::default() };
         let text = text::decode(bytes).map(mend_controls);
         let text = text.ok_or_else(|| document.fault("is not UTF-8").hint("save it as UTF-8, or as CSV UTF-8"))?;
-        let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+        let first = text.split(['\n', '\r']).map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
         let first = first.ok_or_else(|| document.fault("is empty"))?;
         let format = Format::of_name(name).unwrap_or(match first {
             _ if first.starts_with(['{', '[']) => Format::Json,
@@ -166,9 +166,12 @@ impl Document {
         Ok(())
     }
 
-    /// Gives the usual names to the fields of a row that spells its main one otherwise, and checks every row.
+    /// Gives the usual names to the fields of a row that spells its main one or a restriction otherwise, and checks every row.
     pub fn tidy(mut self, shape: &Shape) -> Result<Self> {
-        for row in self.rows.iter_mut().filter(|row| !row.contains_key(shape.main())) {
+        let is_odd_restriction =
+            |name: &String| [ACCESS, MODEL].iter().any(|own| name != own && name.trim().eq_ignore_ascii_case(own));
+        let is_odd = |row: &&mut Body| !row.contains_key(shape.main()) || row.keys().any(is_odd_restriction);
+        for row in self.rows.iter_mut().filter(is_odd) {
             rename_fields(row, shape);
         }
         let is_too_large = |row: &Body| weight(row.values()) > MAX_RECORD_BYTES;

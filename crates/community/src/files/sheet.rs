@@ -55,7 +55,8 @@ pub(super) fn read(mut document: Document, text: &str, shape: &Shape) -> Result<
     for row in reader(text, separator).into_records().skip(above + 1) {
         let row = row.map_err(|fault| document.fault(format!("is not CSV: {fault}")))?;
         let (line, mut body) = (row.position().map_or(0, csv::Position::line), Body::new());
-        if row == headings {
+        // Sheets that were joined repeat their headings, and one that was pasted from a chat ends in a fence.
+        if row == headings || row.as_slice().trim() == "```" {
             continue;
         }
         for (place, cell) in row.iter().enumerate() {

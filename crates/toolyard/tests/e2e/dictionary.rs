@@ -88,6 +88,8 @@ fn every_shape_of_file_gives_the_same_entries() {
         assert_eq!(yard.exported(&format!("l{place}"))["words"], expected, "{name}");
     }
     assert_eq!(yard.exported("l2")["meta"]["name"], "Testish");
+    yard.import_words("closed.json", r#"[{"word": "wila", "Access": "elders only"}]"#, "--lang closed");
+    assert_eq!(yard.shell("dictionary export --lang closed --format json").json()["words"], json!([]));
     let refused: [(&str, &[u8], &str); 5] = [
         ("a.csv", b"word,english\nzolu,boat\n,water", "has no `word` at line 3"),
         ("b.csv", b"word,english\nzolu,boat, small", "column 3 of line 2"),
@@ -258,6 +260,10 @@ fn a_team_curates_its_language_on_postgres() {
     assert_eq!(entry()["translations"], json!(["boat", "raft"]));
     answer(&raft, "roll-back").ok();
     assert_eq!([&entry()["translations"][1], &entry()["phonemic"]], ["canoe", "/zo:lu/"]);
+
+    let more = improve(json!({"improvement_type": "cultural_context", "suggested_value": "It is named."})).ok();
+    answer(&more["id"], "approve").ok();
+    assert_eq!(entry()["cultural_context"], "One is built for each new household.\n\nIt is named.");
 
     let record = |query: &str, sound: &'static [u8]| -> Answer {
         member.request(&format!("POST /apps/dictionary/tst/recordings?entry=1&speaker=A{query}")).body(sound).into()
