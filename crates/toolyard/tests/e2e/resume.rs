@@ -103,7 +103,7 @@ fn every_format_keeps_the_text_as_text() {
     assert!(render("agent").contains("## Experience") && render("txt").contains("  * Responsible for"));
     yard.shell("resume render -o cv.pdf").ok();
     let text = yard.read_as_a_reader("cv.pdf");
-    for part in ["Sample Candidate", "Zürich, Kraków and Αθήνα", "10->20", "Employer29", "English: Native", "\u{c}"]
+    for part in ["Sample Candidate", "Zürich, Kraków and Αθήνα", "10→20", "Employer29", "English: Native", "\u{c}"]
     {
         assert!(text.contains(part), "no {part} in {text}");
     }

@@ -39,11 +39,14 @@ fn jobs_are_matched_by_words_and_meaning_with_reasons_and_gaps() {
     assert_eq!(column(&found, "title")[..3], ["Senior Backend Engineer", "Backend Developer", "Platform Engineer"]);
     assert_eq!(
         (&found[0]["shared"], &found[0]["gaps"]),
-        (&json!(["JavaScript", "PostgreSQL", "Docker"]), &json!(["Kubernetes"]))
+        (&json!(["JavaScript", "PostgreSQL", "Docker", "Backend development"]), &json!(["Kubernetes"]))
     );
     assert_eq!(found[1]["gaps"], json!(["Kafka"]), "who knows PostgreSQL knows SQL");
-    assert!(yard.shell("resume match").ok().stdout.contains("You have 3 of its 4 skills"));
-    assert_eq!(yard.shell("resume match --json --query patissier,desserts").json()[0]["title"], "Pastry Chef");
+    assert!(yard.shell("resume match").ok().stdout.contains("You have 4 of its 5 skills"));
+    assert_eq!(
+        yard.run(&["resume", "match", "--json", "--query", "cake and dessert cook"]).json()[0]["title"],
+        "Pastry Chef"
+    );
     assert_eq!(
         column(&yard.shell("resume match --json --remote --min-salary 85001").json(), "title"),
         ["Platform Engineer"]
