@@ -155,7 +155,7 @@ async fn keep(
             let (path, bytes) =
                 match url::Url::parse(&source).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
                     Some(url) => {
-                        (url.path().to_owned(), platform.fetch_typed(url.as_str(), files::MAX_BYTES).await?.into())
+                        (url.path().to_owned(), platform.fetch_trusted(url.as_str(), files::MAX_BYTES).await?.into())
                     }
                     None => (source.clone(), files::load(source.as_ref())?),
                 };

@@ -48,7 +48,7 @@ async fn fetch(cx: &Cx<'_>, user: &str, file: &str) -> Result<Value> {
     };
     for page in 1..=MAX_PAGES {
         let url = format!("{}/users/{user}/gists?per_page={PAGE_SIZE}&page={page}", api.trim_end_matches('/'));
-        let listed = cx.fetch_configured(&url, MAX_PAGE_BYTES).await.map_err(|error| {
+        let listed = cx.fetch_trusted(&url, MAX_PAGE_BYTES).await.map_err(|error| {
             match error.message.contains("answered 404") {
                 true => missing(),
                 false => error.kind.error(format!("GitHub did not list the gists of {user}: {error}")),
@@ -59,7 +59,7 @@ async fn fetch(cx: &Cx<'_>, user: &str, file: &str) -> Result<Value> {
         if let Some((name, found)) = file_among(&gists, file) {
             let (raw, origin) = (found.text("raw_url"), |url| Url::parse(url).ok().map(|url| url.origin()));
             let content = match origin(raw) == origin(&api) {
-                true => cx.fetch_configured(raw, document::MAX_BYTES).await?,
+                true => cx.fetch_trusted(raw, document::MAX_BYTES).await?,
                 false => cx.fetch_public(raw, document::MAX_BYTES).await?,
             };
             return document::parse(&content, name);

@@ -17,8 +17,8 @@ impl Registry {
         Ok(self.download(&Remote { url: url.into(), ..Remote::default() }, max_bytes).await?.0)
     }
 
-    /// For a URL at a host that the settings name, which is its own grant.
-    pub async fn fetch_configured(&self, url: &str, max_bytes: usize) -> Result<Bytes> {
+    /// For a URL that the settings name, or that the home's owner has typed, which is its own grant.
+    pub async fn fetch_trusted(&self, url: &str, max_bytes: usize) -> Result<Bytes> {
         Ok(self.download(&Remote { url: url.into(), may_be_private: true, ..Remote::default() }, max_bytes).await?.0)
     }
 

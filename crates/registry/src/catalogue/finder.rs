@@ -56,11 +56,6 @@ impl Finder {
 }
 
 impl Registry {
-    /// The search model, for an app's own index.
-    pub fn meanings(&self) -> &Arc<Meanings> {
-        &self.finder.meanings
-    }
-
     /// A search does not wait for someone else's indexing, unless there is no index yet.
     /// Also says whether the index is behind the database.
     pub(super) async fn index(&self) -> Result<(Arc<Index>, bool)> {
