@@ -12,9 +12,12 @@ use crate::sheet::{Sheet, bare, iso_date};
 /// By a file's bare name.
 pub(crate) type Files = HashMap<String, Vec<u8>>;
 
+/// A field, and its column.
+type Column = (&'static str, &'static str);
+
 /// A file, the section that it fills, and for each field its column. The first column marks the header.
 #[rustfmt::skip]
-const SECTIONS: &[(&str, &str, &[(&str, &str)])] = &[
+const SECTIONS: &[(&str, &str, &[Column])] = &[
     ("Positions", "work", &[("name", "companyname"), ("position", "title"), ("location", "location"), ("startDate", "startedon"), ("endDate", "finishedon"), ("summary", "description")]),
     ("Volunteering", "volunteer", &[("organization", "companyname"), ("position", "role"), ("startDate", "startedon"), ("endDate", "finishedon"), ("summary", "description")]),
     ("Education", "education", &[("institution", "schoolname"), ("studyType", "degreename"), ("startDate", "startdate"), ("endDate", "enddate"), ("summary", "notes"), ("activities", "activities")]),

@@ -8,7 +8,7 @@ use super::Hit;
 
 /// Small enough that quality only settles near ties.
 const BONUS_FOR_QUALITY: f32 = 0.02;
-/// A tool that is installed, and nearly as good a match, comes before one that is not.
+/// A tool that someone has chosen, and that is nearly as good a match, comes before a starter or an app's.
 const BONUS_FOR_A_STARTER: f32 = -0.15;
 const MAX_CHOICES: usize = 20;
 const MAX_TEXT_BYTES: usize = 16 * 1024;
@@ -28,7 +28,8 @@ pub(super) fn document(hit: &Hit, owner: Option<&str>) -> Document {
     labels.extend(owner.map(|owner| format!("owner:{owner}")));
     labels.extend(package.is_public.then(|| "public".into()));
     labels.extend((!package.is_installed()).then(|| "starter".into()));
-    labels.extend(package.origin.starts_with("app:").then(|| "app".into()));
+    let is_an_apps = package.origin.starts_with("app:");
+    labels.extend(is_an_apps.then(|| "app".into()));
     labels.extend(package.about.keywords.iter().map(|tag| format!("tag:{}", tag.to_lowercase())));
     let mut parameters = Vec::new();
     describe_parameters(&tool.input_schema, &mut parameters);
@@ -48,7 +49,11 @@ pub(super) fn document(hit: &Hit, owner: Option<&str>) -> Document {
         text: about.map(String::as_str).collect::<Vec<_>>().join("\n"),
         passages: passages.into_iter().filter(|passage| !passage.trim().is_empty()).collect(),
         labels,
-        bonus: if package.is_installed() { BONUS_FOR_QUALITY * entry.quality as f32 } else { BONUS_FOR_A_STARTER },
+        bonus: if package.is_installed() && !is_an_apps {
+            BONUS_FOR_QUALITY * entry.quality as f32
+        } else {
+            BONUS_FOR_A_STARTER
+        },
         is_demoted: entry.health == Health::Broken,
         payload: serde_json::to_vec(hit).unwrap_or_default(),
     }

@@ -16,7 +16,7 @@ use super::{Entry, Hit, Package};
 use crate::{Home, Registry};
 
 /// Raise it when documents are made differently, so that indexes are made again.
-const LAYOUT: &str = "3";
+const LAYOUT: &str = "4";
 const SOURCES_PER_STEP: usize = 500;
 const DOWNLOAD_FAILED: &str = "search/failed";
 const RETRY_AFTER: Duration = Duration::from_secs(10 * 60);

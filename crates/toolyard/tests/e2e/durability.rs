@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::server::{Client, Running, column};
 use crate::yard::{TestYard, eventually, fixture, new_database};
@@ -25,7 +25,8 @@ fn has_all(yard: &TestYard, names: &[String]) {
     assert_eq!(Vec::from_iter(names.iter().filter(|name| !stored.contains(&name.as_str()))), [""; 0]);
 }
 
-fn lists(yard: &TestYard) -> Vec<Value> {
+/// PostgreSQL keeps no nanoseconds.
+fn lists(yard: &TestYard) -> Vec<String> {
     let lists = [
         "list",
         "grant",
@@ -37,7 +38,8 @@ fn lists(yard: &TestYard) -> Vec<Value> {
         "logs -n 600",
         "usage",
     ];
-    lists.map(|list| yard.shell(&format!("{list} --json")).json()).into()
+    let finer = regex::Regex::new(r"(\.\d{3})\d+Z").unwrap();
+    lists.map(|list| finer.replace_all(&yard.shell(&format!("{list} --json")).line(), "${1}Z").into()).into()
 }
 
 #[test]
@@ -134,6 +136,8 @@ fn a_home_of_each_released_format_opens_whole() {
         ] {
             shown += &format!("{line}: {:?}\n", column(&yard.shell(&format!("{line} --json")).json(), field));
         }
+        #[cfg(feature = "dictionary")]
+        assert!(yard.shell("dictionary search velu").line().contains("a small boat"));
         shown += &yard.call("keepsake::reveal", json!({})).line();
         insta::allow_duplicates!(insta::assert_snapshot!(shown));
     }
