@@ -116,6 +116,6 @@ start_postgres() {
   trap 'as_postgres "$postgres/pg_ctl" --silent -D "$data" -m immediate stop; rm -rf "$data"' EXIT
   port=$(free_port)
   as_postgres "$postgres/initdb" -D "$data" -U toolyard -A trust -E UTF8 --no-sync >/dev/null
-  as_postgres "$postgres/pg_ctl" --silent -D "$data" -l "$data/log" -o "-h 127.0.0.1 -p $port -k $data $*" start
+  as_postgres "$postgres/pg_ctl" --silent -D "$data" -l "$data/log" -o "-h 127.0.0.1 -p $port -k /tmp $*" start
   export TOOLYARD_TEST_POSTGRES=postgres://toolyard@127.0.0.1:$port TOOLYARD_TEST_POSTGRES_PROGRAMS=$postgres
 }
