@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_registry::Caller;
 use toolyard_store::{DecisionFilter, Store, StoredDecision, Window, new_id};
-use toolyard_types::{Context, ErrorKind, Result, Scope, text};
+use toolyard_types::{Context, ErrorKind, Result, Scope, compiled_once, text};
 
 use crate::{Agents, from_json, to_json};
 
@@ -121,6 +121,7 @@ impl Agents {
 
     /// For a step that no turn takes. It is on disk by the time that this returns. `about` has the ids of a user, and of
     /// any agent and conversation.
+    #[compiled_once]
     pub async fn record(&self, about: [&str; 3], kind: &str, reasoning: &str, context: &Value, outcome: Outcome) {
         self.journal.log(entry(about, kind, reasoning, context, outcome));
         self.journal.flush().await;

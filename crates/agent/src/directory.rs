@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use toolyard_registry::Caller;
 use toolyard_registry::collections::{CollectionChange, NewCollection, NewPin, PROFILE_LENGTH};
 use toolyard_store::{StoredAgent, Window, new_id};
-use toolyard_types::{ErrorKind, Progress, Result, SourceRef, text};
+use toolyard_types::{ErrorKind, Progress, Result, SourceRef, compiled_once, text};
 
 use crate::{Agents, Definition, as_tool, from_json, refuse_limited, to_json};
 
@@ -255,6 +255,7 @@ impl Agents {
     }
 
     /// By its id, as `owner/uid`, or by its uid alone if it is the caller's or a team's.
+    #[compiled_once]
     pub(crate) async fn defined(&self, caller: &Caller, named: &str) -> Result<Arc<Defined>> {
         refuse_limited(caller)?;
         let (change_count, key) = (self.store().change_count().await?, (caller.user.clone(), named.to_owned()));

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use toolyard_registry::Registry;
 use toolyard_store::{Batch, ModelUsage, Save, StoredDecision};
-use toolyard_types::{Error, ErrorKind, Result};
+use toolyard_types::{Error, ErrorKind, Result, compiled_once};
 
 const BATCH_DELAY: Duration = Duration::from_millis(200);
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -83,6 +83,7 @@ impl Journal {
         }
     }
 
+    #[compiled_once]
     pub async fn flush(&self) {
         self.0.flush().await;
     }
@@ -173,6 +174,7 @@ impl Shared {
         }
     }
 
+    #[compiled_once]
     async fn try_write(&self, batch: Batch) -> Result<()> {
         let ids: Vec<String> = batch.saves.iter().map(|save| save.row.id.clone()).collect();
         let made = self.registry.store().write_batch(batch).await?;
@@ -185,6 +187,7 @@ impl Shared {
     }
 }
 
+#[compiled_once]
 async fn write_for_ever(shared: Weak<Shared>, wake: Arc<Notify>) {
     let mut last_beat = Instant::now();
     loop {

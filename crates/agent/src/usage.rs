@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_model::{Budget, Caps, Usage};
 use toolyard_registry::Caller;
 use toolyard_store::{ModelUsage, Window};
-use toolyard_types::{Result, Scope};
+use toolyard_types::{Result, Scope, compiled_once};
 
 use crate::Agents;
 
@@ -53,6 +53,7 @@ impl Agents {
     }
 
     /// All that is spent under it is counted for the user.
+    #[compiled_once]
     pub async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
         let cap = self.settings().models.daily_cost;
         let spent = if cap.is_some() { self.spent_today(user).await? } else { Usage::default() };

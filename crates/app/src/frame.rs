@@ -1,12 +1,25 @@
 //! What surrounds every page.
 
+use std::sync::LazyLock;
+
 use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
 
 use crate::Html;
 
-/// Nothing inline runs or styles, and nothing comes from another site.
-pub const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    media-src 'self' blob:; frame-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// Nothing inline runs or styles, but for the import map, and nothing comes from another site.
+pub fn content_policy() -> &'static str {
+    static POLICY: LazyLock<String> = LazyLock::new(|| {
+        let import_map = BASE64_STANDARD.encode(Sha256::digest(&crate::libraries::import_map().0));
+        format!(
+            "default-src 'none'; script-src 'self' 'sha256-{import_map}'; style-src 'self'; img-src 'self' blob: data:; \
+            media-src 'self' blob:; frame-src 'self'; connect-src 'self' blob: data:; form-action 'self'; \
+            base-uri 'none'; frame-ancestors 'none'"
+        )
+    });
+    &POLICY
+}
 
 #[derive(Clone)]
 pub struct Link {

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use toolyard_agent::Agents;
 use toolyard_registry::approvals::{Answered, Verdict};
 use toolyard_registry::{APP_KIND, BuiltIns, Registry};
-use toolyard_types::{Call, ContentHash, Context, ErrorKind, Json, Outcome, Result, text};
+use toolyard_types::{Call, ContentHash, Context, ErrorKind, Json, Outcome, Result, compiled_once, text};
 
 use crate::App;
 
@@ -51,6 +51,7 @@ fn switch_of(app: &dyn App) -> String {
 
 impl Platform {
     /// The apps are tools of the registry for as long as this is kept.
+    #[compiled_once]
     pub async fn open(registry: Registry, apps: &'static [&'static dyn App]) -> Result<Arc<Self>> {
         let platform = Arc::new(Self { agents: Agents::new(registry), apps });
         platform.register(APP_KIND, Arc::downgrade(&(platform.clone() as Arc<dyn BuiltIns>)));

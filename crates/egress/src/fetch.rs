@@ -7,7 +7,7 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::http::request::Builder;
 use hyper::{Method, Request, Response};
-use toolyard_types::{Access, Endpoint, Error, ErrorKind, Host, Remote, Result, Snag, template};
+use toolyard_types::{Access, Endpoint, Error, ErrorKind, Host, Remote, Result, Snag, compiled_once, template};
 
 use crate::http::{Body, reply, swap};
 use crate::{Egress, Gateway, is_public_host};
@@ -41,6 +41,7 @@ impl Gateway {
     }
 
     /// Swaps placeholders as for a tool, and follows no redirect. The body streams.
+    #[compiled_once]
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>> {
         self.send_noting(request, &mut false).await
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use hyper::{HeaderMap, Method, Request, Response, header};
 use serde_json::Value;
-use toolyard_types::{Error, ErrorKind, Result, text};
+use toolyard_types::{Error, ErrorKind, Result, compiled_once, text};
 
 use crate::{Gateway, read_reply};
 
@@ -74,6 +74,7 @@ impl Service {
     }
 
     /// A status of 400 or more is an error. No redirect is followed.
+    #[compiled_once]
     pub async fn send(
         &self,
         method: Method,

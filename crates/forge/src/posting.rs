@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Method;
 use serde_json::{Value, json};
 use toolyard_registry::{Post, Registry};
-use toolyard_types::{ErrorKind, Json, Result};
+use toolyard_types::{ErrorKind, Json, Result, compiled_once};
 
 use crate::{Forge, contents_of, encoded};
 
@@ -39,12 +39,13 @@ pub fn without_mentions(text: &str) -> String {
 
 impl Forge {
     /// Returns its `number` and `url`. With no `key`, the same words are the same post.
-    pub async fn post(
-        &self,
+    #[compiled_once]
+    pub async fn post<'a>(
+        &'a self,
         registry: &Registry,
         user: &str,
-        key: Option<&str>,
-        posting: Posting<'_>,
+        key: Option<&'a str>,
+        posting: Posting<'a>,
         body: &str,
     ) -> Result<Value> {
         if body.chars().count() > MAX_BODY_CHARACTERS {

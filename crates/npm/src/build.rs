@@ -12,7 +12,9 @@ use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolyard_sandbox::Shown;
-use toolyard_types::{ContentHash, Context, EnvNeed, Error, ErrorKind, Limits, Progress, Result, Tool, text};
+use toolyard_types::{
+    ContentHash, Context, EnvNeed, Error, ErrorKind, Limits, Progress, Result, Tool, compiled_once, text,
+};
 
 use crate::Npm;
 use crate::machine::Machine;
@@ -111,6 +113,7 @@ pub(crate) struct Builder<'a> {
 
 impl Npm {
     /// The build of an installed version for this machine's Node, from the cache if it is there.
+    #[compiled_once]
     pub(crate) async fn build(&self, name: &str, version: &ContentHash, progress: &dyn Progress) -> Result<Build> {
         let machine = self.machine(progress).await?;
         let folder = self.cache.builds(version).join(machine.build_name());
@@ -149,6 +152,7 @@ impl<'a> Builder<'a> {
         Self { machine, limits: build_limits(for_calls), name, root, bundler }
     }
 
+    #[compiled_once]
     async fn build(&self, output: &Path) -> Result<(Build, Option<Vec<u8>>)> {
         let try_bundle = async {
             let is_needed = self.bundle(output, None).await?.needed;
@@ -167,6 +171,7 @@ impl<'a> Builder<'a> {
         Ok((self.summarise(trial, unbundled_because)?, code_cache))
     }
 
+    #[compiled_once]
     pub async fn bundle(&self, output: &Path, command: Option<&str>) -> Result<Bundled> {
         let limits = Limits { memory: BUNDLER_MEMORY, processes: BUNDLER_THREADS, ..self.limits };
         let mut worker = self.worker_within(&limits, Some(Shown::writable(output))).await?;
@@ -176,6 +181,7 @@ impl<'a> Builder<'a> {
         bundled.map_err(|error| self.failure("bundle", error, &mut worker))
     }
 
+    #[compiled_once]
     async fn try_out(&self, bundle: Option<&Path>) -> Result<Trial> {
         let (mut worker, description) = self.describe(bundle).await?;
         let rehearsal = worker.ask::<Rehearsal>(&Request::Rehearse, REHEARSAL_TIME).await;
@@ -190,6 +196,7 @@ impl<'a> Builder<'a> {
         Ok(Trial { description, rehearsal: rehearsal.unwrap_or_default(), code_cache })
     }
 
+    #[compiled_once]
     async fn describe(&self, bundle: Option<&Path>) -> Result<(Worker, Description)> {
         let mut worker = self.worker(bundle.map(Shown::public)).await?;
         let request = Request::Describe { root: self.root, name: self.name, build: bundle, bundler: self.bundler };
@@ -203,6 +210,7 @@ impl<'a> Builder<'a> {
         self.worker_within(&self.limits, bundle).await
     }
 
+    #[compiled_once]
     async fn worker_within(&self, limits: &Limits, output: Option<Shown>) -> Result<Worker> {
         let paths = [self.root, self.bundler].map(Shown::public).into_iter().chain(output).collect();
         Worker::start_offline(self.machine, limits, paths).await

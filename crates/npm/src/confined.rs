@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use toolyard_egress::{Gateway, Scrubbing};
 use toolyard_sandbox::{Exit, Process};
-use toolyard_types::{ErrorKind, Limits, Listener, Outcome, Result};
+use toolyard_types::{ErrorKind, Limits, Listener, Outcome, Result, compiled_once};
 
 use crate::cache::Hold;
 use crate::worker::{Link, Log, check_usage};
@@ -62,6 +62,7 @@ impl Confined {
     }
 
     /// An error means that it passed a limit, or that its sandbox failed.
+    #[compiled_once]
     pub async fn ended(&self) -> Result<Exit> {
         let end = self.end.clone().wait_for(Option::is_some).await.ok().and_then(|end| end.clone());
         end.unwrap_or_else(|| Err(ErrorKind::Cancelled.error("Toolyard is stopping")))

@@ -10,7 +10,8 @@ use tokio::net::UnixStream;
 use toolyard_egress::Gateway;
 use toolyard_sandbox::{Exit, Network, Shown};
 use toolyard_types::{
-    Access, ContentHash, Context, ErrorKind, Grants, Invocation, Limit, Limits, Progress, Result, Silent, text,
+    Access, ContentHash, Context, ErrorKind, Grants, Invocation, Limit, Limits, Progress, Result, Silent,
+    compiled_once, text,
 };
 
 use crate::cache::{Hold, Stage};
@@ -114,10 +115,11 @@ impl Npm {
         self.start_holding(executable, around, self.config.limits, None).await
     }
 
-    pub(crate) async fn start_holding(
-        &self,
-        Executable { path, shown, search_path, invocation, more_args }: Executable<'_>,
-        around: Surroundings<'_>,
+    #[compiled_once]
+    pub(crate) async fn start_holding<'a>(
+        &'a self,
+        Executable { path, shown, search_path, invocation, more_args }: Executable<'a>,
+        around: Surroundings<'a>,
         limits: Limits,
         hold: Option<Hold>,
     ) -> Result<Started> {
@@ -185,9 +187,10 @@ impl Npm {
 
     /// Runs a package manager, which gets no secrets. It has the machine's network only if it runs
     /// none of the packages' code; otherwise it has the public web.
-    pub async fn run_installer(
-        &self,
-        executable: Executable<'_>,
+    #[compiled_once]
+    pub async fn run_installer<'a>(
+        &'a self,
+        executable: Executable<'a>,
         runs_foreign_code: bool,
         progress: &dyn Progress,
     ) -> Result<(Exit, String)> {

@@ -28,7 +28,7 @@ pub use cache::Stage;
 pub use confined::Confined;
 pub use hosting::{Executable, Started, Surroundings};
 pub use hosts::MentionedHosts;
-pub use install::{Installed, LocalPackage, Locked, NpmRegistry, Recipe, Request, Unbuilt, check_name};
+pub use install::{Installed, LocalPackage, Locked, NpmRegistry, Pinned, Recipe, Request, Unbuilt, check_name};
 pub use machine::Checkup;
 pub use manifest::{FieldFault, check_field, is_rich};
 pub use review::{Finding, Severity};
@@ -36,7 +36,7 @@ pub use scaffold::scaffold;
 pub use settings::{CacheSettings, NodeSettings, PoolSettings, SandboxSettings};
 pub use source::RecipeStore;
 use tokio::sync::Mutex;
-use toolyard_types::{ContentHash, Limits, Progress, Result};
+use toolyard_types::{ContentHash, Limits, Progress, Result, compiled_once};
 #[cfg(feature = "fuzzing")]
 pub use worker::fuzzing;
 
@@ -71,6 +71,7 @@ impl Npm {
     }
 
     /// Node and the sandbox, found and tested on first use, and again if the cache is emptied.
+    #[compiled_once]
     async fn machine(&self, progress: &dyn Progress) -> Result<Arc<machine::Machine>> {
         let mut known = self.machine.lock().await;
         if let Some(machine) = known.clone().filter(|machine| machine.is_present()) {

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde_json::json;
 use toolyard_sandbox::Shown;
-use toolyard_types::{Context, ErrorKind, Limits, Result, text};
+use toolyard_types::{Context, ErrorKind, Limits, Result, compiled_once, text};
 
 use crate::machine::Machine;
 use crate::worker::{Link, run_to_end};
@@ -21,6 +21,7 @@ struct Listeners {
     unix: UnixListener,
 }
 
+#[compiled_once]
 pub(crate) async fn run(machine: &Machine) -> Result<()> {
     let folder = tempfile::tempdir().cannot("make a folder for the self-test")?;
     let folder = folder.path().canonicalize().cannot("make a folder for the self-test")?;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use toolyard_sandbox::Shown;
-use toolyard_types::{Access, ContentHash, Error, ErrorKind, Invocation, NpmServer, Result, template};
+use toolyard_types::{Access, ContentHash, Error, ErrorKind, Invocation, NpmServer, Result, compiled_once, template};
 
 use crate::build::{Builder, CODE_CACHE_FILE};
 use crate::hosting::{Executable, Started, Surroundings, filled};
@@ -41,11 +41,12 @@ pub(crate) fn command_file(manifest: &Value, name: &str, command: Option<&str>) 
 }
 
 impl Npm {
-    pub async fn start_server(
-        &self,
+    #[compiled_once]
+    pub async fn start_server<'a>(
+        &'a self,
         server: &NpmServer,
         recipes: &dyn RecipeStore,
-        around: Surroundings<'_>,
+        around: Surroundings<'a>,
     ) -> Result<Started> {
         let NpmServer { package: name, version, file, invocation } = server;
         let hold = self.held(name, version, recipes, around.progress).await?;

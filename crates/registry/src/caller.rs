@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use tokio::sync::OnceCell;
 use toolyard_store::{OWNER_ID, StoredSource, Terms, User};
-use toolyard_types::{ErrorKind, Result, Scope};
+use toolyard_types::{ErrorKind, Result, Scope, compiled_once};
 
 use crate::Registry;
 
@@ -79,6 +79,7 @@ impl Viewer {
 }
 
 impl Registry {
+    #[compiled_once]
     pub async fn viewer(&self, caller: &Caller) -> Result<Arc<Viewer>> {
         let (change_count, user) = (self.store.change_count().await?, &caller.user);
         if let Some(viewer) = self.viewers.get(change_count, user) {
@@ -122,6 +123,7 @@ impl Registry {
     }
 
     /// The id of that team if one is named, and otherwise the caller's.
+    #[compiled_once]
     pub async fn owner_for(&self, caller: &Caller, team: Option<&str>, to_manage: bool) -> Result<String> {
         match team {
             Some(team) => Ok(self.team(caller, team, to_manage).await?.id),
@@ -136,6 +138,7 @@ impl Registry {
         Err(ErrorKind::Denied.error(format!("only its owner or an admin may change {what}")))
     }
 
+    #[compiled_once]
     pub async fn name_of(&self, user: &str) -> Result<String> {
         Ok(self.store.user(user).await?.map_or_else(|| user.to_owned(), |user| user.name))
     }

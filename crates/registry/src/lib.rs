@@ -49,7 +49,7 @@ use toolyard_model::{Model, Models};
 use toolyard_npm::Npm;
 pub use toolyard_openapi::MAX_DOCUMENT_BYTES;
 use toolyard_store::Store;
-use toolyard_types::{ContentHash, Result};
+use toolyard_types::{ContentHash, Result, compiled_once};
 
 /// The target of spans, which are for traces and not for the log.
 pub const SPANS: &str = "toolyard_spans";
@@ -81,6 +81,7 @@ pub struct Registry {
 
 impl Registry {
     /// `npm` is made apart, so that a worker can boot while the database opens.
+    #[compiled_once]
     pub async fn open(home: &Home, npm: Arc<Npm>) -> Result<Self> {
         let store = Arc::new(Store::open(home.database.clone()).await?);
         let egress = Egress::new(home.network(), Authority::default());

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use toolyard_store::Permission;
 use toolyard_store::{OWNER_ID, Packed, StoredRule};
-use toolyard_types::{ErrorKind, Result, Scope};
+use toolyard_types::{ErrorKind, Result, Scope, compiled_once};
 
 use crate::{Caller, Registry};
 
@@ -66,7 +66,8 @@ fn checked_pattern(typed: &str) -> Result<String> {
 
 impl Registry {
     /// The home's owner has a say in every call, beside these.
-    pub(crate) async fn rules_of(&self, owners: &[&str]) -> Result<Rules> {
+    #[compiled_once]
+    pub(crate) async fn rules_of<'a>(&'a self, owners: &[&'a str]) -> Result<Rules> {
         self.store.rules(&[owners, &[OWNER_ID]].concat()).await.map(Rules)
     }
 

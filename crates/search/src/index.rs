@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tantivy::directory::MmapDirectory;
 use tantivy::{IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Term};
-use toolyard_types::{Context, Progress, Result};
+use toolyard_types::{Context, Progress, Result, compiled_once};
 
 use crate::fields::{Fields, WORDS};
 use crate::snapshot::Snapshot;
@@ -85,6 +85,7 @@ impl Index {
 
     /// Gets the model if it is missing, and embeds each document that has no vector yet. Searches go on meanwhile.
     /// With a `group`, a long backlog of others is left for later.
+    #[compiled_once]
     pub async fn embed_missing(&self, group: Option<&str>, progress: &dyn Progress) -> Result<()> {
         self.meanings.embed_missing(&self.snapshot(), group, progress).await
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tantivy::schema::Value;
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::Index;
 use crate::index::unless_damaged;
@@ -50,6 +50,7 @@ pub struct Found {
 
 impl Index {
     /// An error means that the index is damaged.
+    #[compiled_once]
     pub async fn search(&self, query: &Query) -> Result<Found> {
         let snapshot = self.snapshot();
         let parts = query.text.iter().filter(|_| query.blend.is_none()).flat_map(|text| parts_of(text));

@@ -1,12 +1,13 @@
 //! The approval queue.
 
 use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QueryTrait};
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::tables::approval::{Column, Entity};
 use crate::{Store, StoredApproval, Window};
 
 impl Store {
+    #[compiled_once]
     pub async fn add_approval(&self, approval: StoredApproval) -> Result<()> {
         self.put(approval, "the approval").await
     }
@@ -24,6 +25,7 @@ impl Store {
     }
 
     /// The newest that asks for this, and is in this state, if one is given.
+    #[compiled_once]
     pub async fn approval_of(&self, owner: &str, request: &str, state: Option<&str>) -> Result<Option<StoredApproval>> {
         let query = Entity::find().filter(Column::OwnerId.eq(owner)).filter(Column::Request.eq(request));
         self.one(
@@ -35,6 +37,7 @@ impl Store {
     }
 
     /// Those whose request starts with `asker`, which ends in a space. If that is empty, those with no asker.
+    #[compiled_once]
     pub async fn count_approvals(&self, owner: &str, asker: &str, state: &str) -> Result<u64> {
         let whose = if asker.is_empty() { Column::Request.not_like("% %") } else { Column::Request.starts_with(asker) };
         let query = Entity::find().filter(Column::OwnerId.eq(owner)).filter(Column::State.eq(state)).filter(whose);

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::rows::upsert;
 use crate::tables::audit_entry::{Column, Entity};
@@ -10,6 +10,7 @@ use crate::{Store, StoredAudit, Window, first_id_at};
 
 impl Store {
     /// SQLite's log is synced in order, so this is on disk before any change that follows it.
+    #[compiled_once]
     pub async fn add_audit(&self, entry: StoredAudit) -> Result<()> {
         upsert(self.relaxed().await?, entry).await.cannot("write the audit trail")
     }

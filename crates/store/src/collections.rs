@@ -2,7 +2,7 @@
 
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use toolyard_types::{ContentHash, Result};
+use toolyard_types::{ContentHash, Result, compiled_once};
 
 use crate::rows::{upsert, written};
 use crate::tables::collection::{Column, Entity};
@@ -119,6 +119,7 @@ impl Store {
     }
 
     /// Moves a source's tools in a collection to another version, and the collection's grants with them.
+    #[compiled_once]
     pub async fn move_pin(&self, collection: &str, source_id: &str, version: &ContentHash) -> Result<()> {
         let write = async {
             let (change, version) = (self.begin_change().await?, Expr::value(version.as_str()));

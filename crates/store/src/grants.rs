@@ -1,7 +1,7 @@
 //! Grants, for each holder and source.
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
-use toolyard_types::{ContentHash, Context, Result};
+use toolyard_types::{ContentHash, Context, Result, compiled_once};
 
 use crate::rows::{upsert, written};
 use crate::tables::grant::{Column, Entity};
@@ -36,6 +36,7 @@ impl StoredGrants {
 }
 
 impl Store {
+    #[compiled_once]
     pub async fn grants(&self, holder: &GrantHolder, source_id: &str) -> Result<Option<StoredGrants>> {
         self.one(Entity::find_by_id(holder.key(source_id))).await
     }

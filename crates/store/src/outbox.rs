@@ -5,7 +5,7 @@ use sea_orm::sea_query::{Expr, ExprTrait, OnConflict};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::rows::written;
 use crate::tables::lease;
@@ -28,6 +28,7 @@ impl Store {
     }
 
     /// Frees its id, unless a later attempt has that by now.
+    #[compiled_once]
     pub async fn release_outgoing(&self, Outgoing { id, attempt, .. }: &Outgoing) -> Result<()> {
         self.delete_quietly(Entity::delete_many().filter(Column::Id.eq(id)).filter(Column::Attempt.eq(attempt)))
             .await
@@ -41,6 +42,7 @@ impl Store {
     }
 
     /// Takes or renews a lease, unless another holds it.
+    #[compiled_once]
     pub async fn take_lease(&self, name: &str, holder: &str, expires_at: DateTime<Utc>) -> Result<bool> {
         let held = |column: lease::Column| Expr::col((lease::Entity, column));
         let mut renew = OnConflict::column(lease::Column::Name);
@@ -52,6 +54,7 @@ impl Store {
         Ok(self.relaxed().await?.execute(&insert).await.cannot("take a lease")?.rows_affected() > 0)
     }
 
+    #[compiled_once]
     pub async fn end_lease(&self, name: &str, holder: &str) -> Result<()> {
         let own = lease::Entity::delete_by_id(name).filter(lease::Column::Holder.eq(holder));
         own.exec(self.relaxed().await?).await.cannot("end a lease").map(drop)

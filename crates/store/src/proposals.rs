@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::columns::storable;
 use crate::tables::proposal::{Column, Entity};
@@ -64,6 +64,7 @@ impl Store {
     }
 
     /// Oldest first.
+    #[compiled_once]
     pub async fn releases(&self, source_id: &str) -> Result<Vec<StoredRelease>> {
         self.all(
             release::Entity::find()

@@ -9,7 +9,7 @@ use sea_orm::{
     QueryTrait, TransactionTrait,
 };
 use serde::{Deserialize, Serialize};
-use toolyard_types::{Context, Error, Result};
+use toolyard_types::{Context, Error, Result, compiled_once};
 
 use crate::columns::{from_json, storable, to_json};
 use crate::rows::written;
@@ -86,6 +86,7 @@ pub struct RunFilter<'a> {
 
 impl Store {
     /// A batch that is sent again after a failure counts no run twice.
+    #[compiled_once]
     pub async fn add_runs(&self, runs: &[Run]) -> Result<()> {
         let database = self.relaxed().await?;
         let add = async {
@@ -125,6 +126,7 @@ impl Store {
             .collect()
     }
 
+    #[compiled_once]
     pub async fn add_run_files(&self, files: Vec<RunFile>) -> Result<()> {
         let (database, mut rows) =
             (self.relaxed().await?, files.into_iter().map(IntoActiveModel::into_active_model).peekable());

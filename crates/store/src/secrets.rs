@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
-use toolyard_types::{Context, Result};
+use toolyard_types::{Context, Result, compiled_once};
 
 use crate::Store;
 use crate::rows::upsert;
@@ -31,6 +31,7 @@ impl Store {
     }
 
     /// By name.
+    #[compiled_once]
     pub async fn secrets(&self, owner: &str) -> Result<Vec<SealedSecret>> {
         let rows =
             Entity::find().filter(Column::OwnerId.eq(owner)).order_by_asc(Column::Name).all(&self.database).await;

@@ -5,7 +5,7 @@ use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
     QuerySelect,
 };
-use toolyard_types::{ContentHash, Context, Result};
+use toolyard_types::{ContentHash, Context, Result, compiled_once};
 
 use crate::changes::touch;
 use crate::rows::upsert;
@@ -83,6 +83,7 @@ impl Store {
         self.sources_where(Condition::all().add(Column::OwnerId.eq(owner))).await
     }
 
+    #[compiled_once]
     pub async fn source(&self, id: &str) -> Result<Option<StoredSource>> {
         Ok(self.one(Entity::find_by_id(id)).await?.map(Into::into))
     }
@@ -92,7 +93,12 @@ impl Store {
     }
 
     /// Those of these owners and the public ones, by name. With `names`, only those that hold one of them.
-    pub async fn visible_sources(&self, owners: &[String], names: Option<&[&str]>) -> Result<Vec<StoredSource>> {
+    #[compiled_once]
+    pub async fn visible_sources<'a>(
+        &'a self,
+        owners: &[String],
+        names: Option<&'a [&'a str]>,
+    ) -> Result<Vec<StoredSource>> {
         let holding = names.map(|names| Column::HoldsName.eq(true).and(Column::Name.is_in(names.iter().copied())));
         let rows = self
             .all(
@@ -218,6 +224,7 @@ impl Store {
 }
 
 /// Makes or updates the source for a version that is being stored.
+#[compiled_once]
 pub(crate) async fn settle(
     change: &DatabaseTransaction,
     identity: &SourceIdentity,

@@ -8,7 +8,7 @@ use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryFilter,
     QuerySelect,
 };
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, ErrorKind, Result, compiled_once};
 
 use crate::tables::usage::{Column, Entity, Model, PrimaryKey};
 use crate::{Run, Store};
@@ -113,9 +113,10 @@ pub(crate) async fn count(transaction: &DatabaseTransaction, runs: Vec<&Run>) ->
 
 impl Store {
     /// The second part of a key is empty but for [`UsageColumn::Tool`].
-    pub async fn usage(
-        &self,
-        of: UsageOf<'_>,
+    #[compiled_once]
+    pub async fn usage<'a>(
+        &'a self,
+        of: UsageOf<'a>,
         by: UsageColumn,
         since: NaiveDate,
     ) -> Result<BTreeMap<(String, String), Tally>> {

@@ -1,7 +1,7 @@
 //! Users, teams and who is in them.
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
-use toolyard_types::Result;
+use toolyard_types::{Result, compiled_once};
 
 use crate::tables::user::{Column, Entity};
 use crate::tables::{identity, member};
@@ -44,6 +44,7 @@ impl Store {
         self.delete(Entity::delete_many().filter(Column::Id.eq(id))).await.map(drop)
     }
 
+    #[compiled_once]
     pub async fn user(&self, id: &str) -> Result<Option<User>> {
         self.one(Entity::find_by_id(id)).await
     }

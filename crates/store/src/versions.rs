@@ -8,7 +8,7 @@ use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
 };
 use serde::{Deserialize, Serialize};
-use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Launch, Result, Tool};
+use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Launch, Result, Tool, compiled_once};
 
 use crate::changes::touch;
 use crate::columns::storable;
@@ -128,6 +128,7 @@ impl From<Model> for StoredVersion {
 
 impl Store {
     /// Stores a version whole or not at all. Also returns the versions that it made unused.
+    #[compiled_once]
     pub async fn add_version(
         &self,
         identity: &SourceIdentity,
@@ -156,6 +157,7 @@ impl Store {
     }
 
     /// Moves a source to a version that it already has, as [`Self::add_version`] would.
+    #[compiled_once]
     pub async fn accept_version(
         &self,
         identity: &SourceIdentity,
@@ -172,6 +174,7 @@ impl Store {
     }
 
     /// Marks a version as deprecated or withdrawn, or as neither.
+    #[compiled_once]
     pub async fn mark_version(
         &self,
         version: &StoredVersion,
@@ -207,16 +210,19 @@ impl Store {
         write.await.cannot("store the tools")
     }
 
+    #[compiled_once]
     pub async fn version(&self, id: &str) -> Result<Option<StoredVersion>> {
         Ok(self.one(Entity::find_by_id(id)).await?.map(Into::into))
     }
 
     /// Oldest first.
+    #[compiled_once]
     pub async fn versions(&self, source: &StoredSource) -> Result<Vec<StoredVersion>> {
         Ok(self.all(of_source(&source.id)).await?.into_iter().map(Into::into).collect())
     }
 
     /// In the order in which they were stored.
+    #[compiled_once]
     pub async fn tools(&self, version: &StoredVersion) -> Result<Vec<StoredTool>> {
         self.tools_of(&[&version.id]).await
     }
@@ -281,6 +287,7 @@ fn of_source(source_id: &str) -> sea_orm::Select<Entity> {
 }
 
 /// Adding a version keeps it for good, and moves the owner's own grants to it.
+#[compiled_once]
 async fn accept(
     change: &DatabaseTransaction,
     source: &StoredSource,
@@ -333,6 +340,7 @@ async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVer
     insert_tools(change, owner, &version_id, new.tools).await
 }
 
+#[compiled_once]
 async fn insert_tools(
     change: &DatabaseTransaction,
     owner: &str,
@@ -371,6 +379,7 @@ async fn insert_tools(
 }
 
 /// Removes some of a source's versions, and returns those that no source has any more.
+#[compiled_once]
 pub(crate) async fn remove(
     change: &DatabaseTransaction,
     source_id: &str,

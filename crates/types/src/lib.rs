@@ -22,6 +22,11 @@ mod traffic;
 
 pub use about::{About, CleanupStep, Declared, HealthCheck};
 pub use access::{Access, Grants, SecretGrant};
+/// Boxes an `async fn`'s future. Without it, the function and all that it awaits are compiled again in each crate, and
+/// each part of a crate, that awaits it. Put it on those that are large and widely called. A lifetime within a
+/// parameter's type needs a name, which `self` must have too. It drops the parts of a parameter that it does not use
+/// at once, so keep it off functions that are handed a guard.
+pub use async_recursion::async_recursion as compiled_once;
 pub use credit::Credit;
 pub use error::{Context, Error, ErrorKind, Original, Result};
 pub use hash::ContentHash;

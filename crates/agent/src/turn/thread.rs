@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use toolyard_model::{Message, ToolCall, Usage};
 use toolyard_store::{Save, Store, StoredConversation, StoredMessage, new_id};
-use toolyard_types::{Error, Result, text};
+use toolyard_types::{Error, Result, compiled_once, text};
 
 use super::Extras;
 use crate::conversations::ConversationState;
@@ -183,6 +183,7 @@ impl Thread {
         self.pen.as_ref().map_or(Ok(()), Pen::check)
     }
 
+    #[compiled_once]
     pub async fn flush(&self, journal: &Journal) -> Result<()> {
         journal.flush().await;
         self.check()

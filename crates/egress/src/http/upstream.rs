@@ -15,7 +15,7 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::client::legacy::{Client, Error};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use parking_lot::Mutex;
-use toolyard_types::{Endpoint, Host};
+use toolyard_types::{Endpoint, Host, compiled_once};
 
 use super::Body;
 use crate::connection::Stream;
@@ -35,6 +35,7 @@ pub(crate) struct Upstreams {
 }
 
 impl Upstreams {
+    #[compiled_once]
     pub async fn send(
         &self,
         shared: &Arc<Shared>,

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::json;
-use toolyard_types::{Access, Clock, ErrorKind, Fields, Json, Listener, PROGRESS, Result, Silent, Wishes};
+use toolyard_types::{
+    Access, Clock, ErrorKind, Fields, Json, Listener, PROGRESS, Result, Silent, Wishes, compiled_once,
+};
 
 use super::handshake::Hello;
 use super::peer::{Peer, Waiting, stopped};
@@ -70,7 +72,8 @@ impl Connection {
     }
 
     /// A stateless server asks its questions by answering early, and is then asked again with the answers.
-    pub async fn request(&self, mut request: Request<'_>) -> Result<Json> {
+    #[compiled_once]
+    pub async fn request<'a>(&'a self, mut request: Request<'a>) -> Result<Json> {
         let mut clock = Clock::start(&self.peer.limits);
         if !self.is_stateless() {
             return self.exchange(&request, false, &mut clock).await;
@@ -92,7 +95,8 @@ impl Connection {
         Err(ErrorKind::Tool.error(format!("the server asked for more input {MAX_ROUNDS} times")))
     }
 
-    pub async fn exchange(&self, request: &Request<'_>, is_stateless: bool, clock: &mut Clock) -> Result<Json> {
+    #[compiled_once]
+    pub async fn exchange<'a>(&'a self, request: &Request<'a>, is_stateless: bool, clock: &mut Clock) -> Result<Json> {
         let (id, mut events) = self.peer.expect(request.waiting)?;
         // A stateless server hears of a cancellation over HTTP by the connection closing.
         let should_cancel = self.hello.get().is_some() && !(is_stateless && matches!(self.wire, Wire::Http(_)));

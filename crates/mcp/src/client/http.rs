@@ -11,7 +11,7 @@ use hyper::{Method, Response, StatusCode, header};
 use parking_lot::Mutex;
 use sse_stream::{Sse, SseStream};
 use toolyard_egress::{Body, Gateway, read_reply};
-use toolyard_types::{Error, ErrorKind, Json, Limit, Outcome, Remote, Result, text};
+use toolyard_types::{Error, ErrorKind, Json, Limit, Outcome, Remote, Result, compiled_once, text};
 use url::Url;
 
 use super::oauth::Login;
@@ -197,6 +197,7 @@ impl Http {
     }
 
     /// Signs in, and follows redirects that keep the method and stay on the server.
+    #[compiled_once]
     async fn exchange(&self, method: Method, url: &Url, headers: Mirrored, body: Bytes) -> Result<Response<Body>> {
         let (mut url, mut token, mut may_refresh) = (url.clone(), self.login.token(None).await?, true);
         for _ in 0..=MAX_REDIRECTS + 1 {

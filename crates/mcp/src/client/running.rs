@@ -12,7 +12,9 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock, broadcast, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use toolyard_egress::{Gateway, Scrubbing};
-use toolyard_types::{Access, ContentHash, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Silent};
+use toolyard_types::{
+    Access, ContentHash, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Silent, compiled_once,
+};
 
 use super::connection::{Connection, Request};
 use super::offer::{Digest, ToolList};
@@ -120,6 +122,7 @@ impl Running {
         *self.last_used.lock()
     }
 
+    #[compiled_once]
     pub async fn stop(&self) {
         self.retire.cancel();
         self.gone.cancelled().await;

@@ -9,7 +9,7 @@ use toolyard_egress::{Gateway, Scrubber};
 use toolyard_npm::{RecipeStore, Surroundings};
 use toolyard_types::{
     Access, Call, ContentHash, Error, ErrorKind, Fields, Launch, Listener, Outcome, Progress, Result, Secret, Silent,
-    Source, Tool,
+    Source, Tool, compiled_once,
 };
 
 use super::connection::Connection;
@@ -98,6 +98,7 @@ impl McpSource {
     }
 
     /// Any request but a tool's call.
+    #[compiled_once]
     pub async fn request(&self, method: &str, params: Fields, listener: &dyn Listener) -> Outcome {
         self.perform(Task::Request { method: method.into(), params }, &self.spec.access, &Silent, listener)
             .await
@@ -109,6 +110,7 @@ impl McpSource {
         self.perform(Task::Subscribe { uri: uri.into() }, &self.spec.access, &Silent, listener).await.outcome
     }
 
+    #[compiled_once]
     pub async fn live_tools(&self, progress: &dyn Progress) -> (Outcome, Arc<ToolList>) {
         let Done { outcome, tools } = self.perform(Task::Tools, &self.spec.access, progress, &Silent).await;
         (outcome, tools.unwrap_or_default())
@@ -150,6 +152,7 @@ impl McpSource {
         self.slot.forget_failures();
     }
 
+    #[compiled_once]
     pub async fn stop(&self) {
         if let Some(running) = self.slot.running() {
             running.stop().await;
@@ -178,6 +181,7 @@ impl McpSource {
     }
 
     /// A task is tried again only where it is known not to have run.
+    #[compiled_once]
     pub(super) async fn perform(
         &self,
         task: Task,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolyard_types::{ErrorKind, Fields, Json, Listener, Result, Wishes};
+use toolyard_types::{ErrorKind, Fields, Json, Listener, Result, Wishes, compiled_once};
 
 use super::downgrade::downgrade;
 use super::{Backend, LOG_LEVELS, METHODS, Outbox, Route, is_wanted, server_info};
@@ -157,6 +157,7 @@ impl Session {
         Ok(Json::default())
     }
 
+    #[compiled_once]
     async fn initialize(&self, backend: &dyn Backend, params: Fields) -> Result<Json> {
         let (introduction, state) = (backend.introduce().await?, &mut *self.0.lock());
         state.meet(&params);

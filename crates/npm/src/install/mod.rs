@@ -4,6 +4,7 @@ mod folder;
 mod local;
 mod lockfile;
 mod npmrc;
+mod pinned;
 mod pnpm;
 mod toolchain;
 
@@ -12,10 +13,11 @@ use std::fs;
 
 pub use local::LocalPackage;
 pub use npmrc::NpmRegistry;
+pub use pinned::Pinned;
 use pnpm::Versions;
 pub(crate) use pnpm::installer_limits;
 use serde_json::{Value, json};
-use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Progress, Result, Tool, text};
+use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Progress, Result, Tool, compiled_once, text};
 
 use crate::cache::Hold;
 use crate::{Build, Npm, RecipeStore, is_usable_name, manifest};
@@ -146,7 +148,8 @@ impl Request<'_> {
 }
 
 impl Npm {
-    pub async fn install(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Installed> {
+    #[compiled_once]
+    pub async fn install<'a>(&'a self, request: Request<'a>, progress: &dyn Progress) -> Result<Installed> {
         let Unbuilt { name, label, version, recipe, manifest, _hold: hold } = self.download(request, progress).await?;
         let build = self.build(&name, &version, progress).await;
         drop(hold);
@@ -175,7 +178,8 @@ impl Npm {
         Ok(Installed { name, label: package.label.clone(), version, recipe, build, manifest })
     }
 
-    pub async fn download(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Unbuilt> {
+    #[compiled_once]
+    pub async fn download<'a>(&'a self, request: Request<'a>, progress: &dyn Progress) -> Result<Unbuilt> {
         let (name, mut recipe, versions) = request.recipe()?;
         let project = self.pnpm(progress).await?.install(&name, &mut recipe, versions, progress).await?;
         let version = lockfile::content_hash(&recipe.lockfile);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use tempfile::NamedTempFile;
 use toolyard_sandbox::{Exit, Network, Shown, Spec};
-use toolyard_types::{Context, Error, ErrorKind, Limits, Progress, Result, text};
+use toolyard_types::{Context, Error, ErrorKind, Limits, Progress, Result, compiled_once, text};
 
 use super::npmrc::Npmrc;
 use super::{ARCHIVE_FILE, LOCKFILE, Recipe, lockfile};
@@ -52,6 +52,7 @@ pub(super) struct Pnpm<'a> {
 
 impl Pnpm<'_> {
     /// Installs the recipe into a stage, and brings its lockfile up to date.
+    #[compiled_once]
     pub async fn install(
         &self,
         what: &str,

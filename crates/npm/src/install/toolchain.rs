@@ -4,16 +4,13 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
-use sha2::{Digest, Sha512};
-use toolyard_sandbox::{Exit, Shown};
-use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, text};
+use toolyard_types::{ContentHash, Context, Progress, Result, compiled_once};
 
 use super::Recipe;
-use super::pnpm::{NetworkProfile, Pnpm, Versions};
+use super::pinned::Pinned;
+use super::pnpm::{Pnpm, Versions};
 use crate::Npm;
-use crate::machine::Machine;
 
 const PNPM_VERSION: &str = "12.31.0";
 
@@ -45,55 +42,21 @@ const PNPM_PACKAGE: (&str, &str) =
 const BUNDLER_MANIFEST: &str = include_str!("../../js/toolchain.json");
 
 impl Npm {
-    pub(super) async fn pnpm(&self, progress: &dyn Progress) -> Result<Pnpm<'_>> {
+    #[compiled_once]
+    pub(super) async fn pnpm<'a>(&'a self, progress: &dyn Progress) -> Result<Pnpm<'a>> {
         self.collect_if_due().await;
         let machine = self.machine(progress).await?;
         let folder = self.cache.program(&format!("pnpm-{PNPM_VERSION}-{}", PNPM_PACKAGE.0));
         if !folder.is_dir() {
+            let name = format!("@pnpm/exe.{}", PNPM_PACKAGE.0);
+            let pinned = Pinned { name: &name, version: PNPM_VERSION, sha512: PNPM_PACKAGE.1 };
             progress.step(&format!("Downloading pnpm {PNPM_VERSION}"));
-            let archive = self.download_pnpm(&machine).await?;
-            if BASE64_STANDARD.encode(Sha512::digest(&archive)) != PNPM_PACKAGE.1 {
-                let error =
-                    ErrorKind::System.error("the registry's copy of pnpm does not match its published checksum");
-                return Err(error.hint("check `npm config get registry`"));
-            }
+            let archive = self.download_pinned(pinned, &machine).await?;
             let stage = self.cache.stage()?;
             unpack_pnpm(&archive, &stage.path().join("pnpm")).cannot("unpack pnpm")?;
             stage.publish(&folder)?;
         }
         Ok(Pnpm { program: folder.join("pnpm"), machine, cache: &self.cache })
-    }
-
-    /// npm fetches it, since npm knows the user's registry, proxy and credentials.
-    async fn download_pnpm(&self, machine: &Machine) -> Result<Vec<u8>> {
-        let npm = npm_folder(&machine.node.path).ok_or_else(|| {
-            ErrorKind::System
-                .error("npm is not installed, and it is needed once, to fetch pnpm")
-                .hint("install npm beside Node")
-        })?;
-        let download = self.cache.stage()?;
-        let mut profile =
-            NetworkProfile::new(machine, &self.cache, [Shown::readable(&npm), Shown::writable(download.path())])?;
-        profile.spec.args = vec![
-            npm.join("bin/npm-cli.js").display().to_string(),
-            "pack".into(),
-            format!("@pnpm/exe.{}@{PNPM_VERSION}", PNPM_PACKAGE.0),
-            format!("--userconfig={}", profile.npmrc_path().display()),
-            format!("--pack-destination={}", download.path().display()),
-            "--globalconfig=/dev/null".into(),
-            "--ignore-scripts".into(),
-            "--no-update-notifier".into(),
-            "--loglevel=error".into(),
-        ];
-        let (exit, log) = profile.run(machine, |_| {}).await?;
-        if exit != Exit(0) {
-            return Err(ErrorKind::System
-                .error("cannot download pnpm, which installs packages")
-                .detail(text::tail(&log, 10))
-                .hint("check the network and `npm config get registry`"));
-        }
-        fs::read(download.path().join(format!("pnpm-exe.{}-{PNPM_VERSION}.tgz", PNPM_PACKAGE.0)))
-            .cannot("read pnpm's archive")
     }
 
     /// A project with rolldown installed.
@@ -109,14 +72,6 @@ impl Npm {
         }
         Ok(folder)
     }
-}
-
-/// The npm that came with this Node, or else the one on `PATH`.
-fn npm_folder(node: &Path) -> Option<PathBuf> {
-    let beside_node = node.ancestors().nth(2).map(|prefix| prefix.join("lib/node_modules/npm"));
-    let on_path =
-        which::which("npm").ok().and_then(|npm| Some(npm.canonicalize().ok()?.ancestors().nth(2)?.to_owned()));
-    beside_node.into_iter().chain(on_path).find(|folder| folder.join("bin/npm-cli.js").is_file())?.canonicalize().ok()
 }
 
 fn unpack_pnpm(archive: &[u8], target: &Path) -> std::io::Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use flate2::read::GzDecoder;
-use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result};
+use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, compiled_once};
 
 use crate::cache::Cache;
 
@@ -48,6 +48,7 @@ async fn verified_archive(release: &str, file: &str, progress: &dyn Progress) ->
     Ok(archive)
 }
 
+#[compiled_once]
 async fn fetch(client: &reqwest::Client, url: &str, progress: &dyn Progress) -> Result<Vec<u8>> {
     let response = client.get(url).send().await.and_then(reqwest::Response::error_for_status);
     let mut response = response.map_err(reqwest::Error::without_url).cannot(format_args!("download {url}"))?;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use toolyard_sandbox::Shown;
-use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result};
+use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, compiled_once};
 
 use crate::NodeSettings;
 use crate::cache::{Cache, file_stamp};
@@ -63,6 +63,7 @@ impl Node {
     }
 
     /// Asks the program itself, since what is on `PATH` may be a version manager's shim.
+    #[compiled_once]
     async fn probe(path: &Path) -> Result<Self> {
         let output = tokio::process::Command::new(path)
             .args(["-e", include_str!("../../js/probe.cjs")])

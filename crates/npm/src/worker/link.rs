@@ -2,7 +2,7 @@
 
 use toolyard_egress::{Gateway, ProxyDoor, Scrubbing};
 use toolyard_sandbox::{Doors, Network, Process, Refusals, Shown, Spec};
-use toolyard_types::{Context, Listener, Outcome, Result};
+use toolyard_types::{Context, Listener, Outcome, Result, compiled_once};
 
 use crate::machine::{Machine, add_node_option};
 
@@ -32,6 +32,7 @@ impl Link {
         Ok(Self { proxy, ..Self::default() })
     }
 
+    #[compiled_once]
     pub async fn open(&mut self, process: &mut Process, paths: Vec<Shown>, gateway: Gateway) -> Result<()> {
         if let Some(proxy) = self.proxy.take() {
             gateway.serve_proxy(proxy)?;

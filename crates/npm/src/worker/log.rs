@@ -1,6 +1,7 @@
 //! Collects what a program prints, in bounded memory.
 
 use std::collections::VecDeque;
+use toolyard_types::compiled_once;
 
 use parking_lot::Mutex;
 use tokio::net::unix::pipe;
@@ -29,6 +30,7 @@ impl Log {
     }
 
     /// Waits for more, and returns it. Safe to cancel.
+    #[compiled_once]
     pub async fn follow(&self) -> Vec<u8> {
         let is_closed = self.kept.lock().is_closed;
         if is_closed || self.pipe.readable().await.is_err() {

@@ -21,7 +21,7 @@ use tokio::time::{Instant, sleep};
 use toolyard_egress::Gateway;
 use toolyard_sandbox::{Exit, Process, Sandbox, Shown, Spec, Streams, Usage};
 use toolyard_types::{
-    Clock, Context, Error, ErrorKind, Limit, Limits, Listener, Outcome, Result, Silent, Traffic, text,
+    Clock, Context, Error, ErrorKind, Limit, Limits, Listener, Outcome, Result, Silent, Traffic, compiled_once, text,
 };
 
 use crate::build::Build;
@@ -202,6 +202,7 @@ impl Worker {
         kind.error(message).detail(stack)
     }
 
+    #[compiled_once]
     async fn explain_death(&mut self) -> Error {
         let exit = tokio::select! {
             exit = self.process.wait() => exit,

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_schema::Change;
 use toolyard_store::{Acceptance, GrantHolder, StoredGrants};
-use toolyard_types::{ContentHash, Credit, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, text};
+use toolyard_types::{
+    ContentHash, Credit, ErrorKind, Grants, Launch, Progress, Result, Scope, Tool, compiled_once, text,
+};
 
 use super::AppChange;
 use crate::grants::GrantChange;
@@ -231,6 +233,7 @@ fn describe(change: &GrantChange) -> Vec<String> {
 
 impl Registry {
     /// Acts for `requester`. The approver's right to do so has been checked.
+    #[compiled_once]
     pub(super) async fn apply(
         &self,
         requester: &str,
@@ -285,6 +288,7 @@ impl Registry {
     }
 
     /// Returns those that it had.
+    #[compiled_once]
     async fn swap_tools(&self, version_id: &str, tools: Vec<Tool>) -> Result<Vec<Tool>> {
         let version = self
             .store
@@ -297,6 +301,7 @@ impl Registry {
     }
 
     /// What was approved is for this version alone.
+    #[compiled_once]
     pub(crate) async fn grant_exactly(
         &self,
         holder: GrantHolder,
@@ -322,6 +327,7 @@ impl Registry {
         })
     }
 
+    #[compiled_once]
     pub(crate) async fn take_back(&self, undo: Undo) -> Result<()> {
         match undo {
             Undo::Remove { source_id } => match self.store.source(&source_id).await? {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolyard_types::{ContentHash, ErrorKind, Result};
+use toolyard_types::{ContentHash, ErrorKind, Result, compiled_once};
 
 use super::{Action, Approval};
 use crate::{APP_KIND, Caller, Registry};
@@ -49,6 +49,7 @@ pub enum Verdict {
 
 impl Registry {
     /// Puts a change in the queue of `owner`, the id of a user or a team. Asking again gets the one that is waiting.
+    #[compiled_once]
     pub async fn propose_change(&self, owner: &str, change: AppChange) -> Result<Approval> {
         let whole = serde_json::json!(change).to_string();
         if whole.len() > MAX_BYTES {

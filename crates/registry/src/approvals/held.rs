@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{TimeDelta, Utc};
 use toolyard_mcp::client::ToolList;
 use toolyard_store::{Permission, StoredApproval};
-use toolyard_types::{ContentHash, Error, ErrorKind, Json, Result, Secret, Tool, text};
+use toolyard_types::{ContentHash, Error, ErrorKind, Json, Result, Secret, Tool, compiled_once, text};
 
 use super::{Action, State};
 use crate::resolve::Resolved;
@@ -69,6 +69,7 @@ impl Registry {
     }
 
     /// Returns what a caller of a held tool is told. It has no word of the new definitions.
+    #[compiled_once]
     pub(crate) async fn hold_changes(&self, caller: &Caller, source: &Resolved, live: Arc<ToolList>) -> Error {
         if let Some((_, error)) = source.held.lock().as_ref().filter(|(known, _)| Arc::ptr_eq(known, &live)) {
             return error.clone();

@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_store::{Acceptance, StoredApproval, StoredSource, Window};
-use toolyard_types::{ContentHash, Context, Error, ErrorKind, Progress, Result, Scope};
+use toolyard_types::{ContentHash, Context, Error, ErrorKind, Progress, Result, Scope, compiled_once};
 
 use crate::catalogue::starters::STARTERS;
 use crate::grants::GrantChange;
@@ -220,11 +220,13 @@ impl Registry {
             .is_empty())
     }
 
+    #[compiled_once]
     pub async fn approval(&self, caller: &Caller, id: &str) -> Result<Approval> {
         self.describe_approval(self.visible_approval(caller, id).await?).await
     }
 
     /// Approves or rejects what is pending, or rolls back what was approved.
+    #[compiled_once]
     pub async fn decide(
         &self,
         caller: &Caller,
@@ -242,6 +244,7 @@ impl Registry {
         settled.ok_or_else(|| ErrorKind::Conflict.error("that request is being answered now"))
     }
 
+    #[compiled_once]
     async fn settle_approval(
         &self,
         caller: &Caller,
@@ -315,6 +318,7 @@ impl Registry {
         row.ok_or_else(|| ErrorKind::NotFound.error("there is no request of that id").hint("toolyard approve"))
     }
 
+    #[compiled_once]
     async fn describe_approval(&self, row: StoredApproval) -> Result<Approval> {
         let action: Action = serde_json::from_str(&row.action).cannot("read the request")?;
         let stored = self.store.secrets(&row.owner_id).await?;

@@ -15,7 +15,7 @@ use toolyard_mcp::message::FieldsExt;
 use toolyard_store::Permission;
 use toolyard_types::{
     Call, Error, ErrorKind, Fields, Json, Limit, Listener, Outcome, Progress, Result, Scope, Secret, Silent, SourceRef,
-    ToolId, text,
+    ToolId, compiled_once, text,
 };
 
 use tracing::Instrument;
@@ -98,6 +98,7 @@ impl Reply {
 }
 
 impl Registry {
+    #[compiled_once]
     pub async fn call(&self, caller: &Caller, request: CallRequest, progress: &dyn Progress) -> Reply {
         self.call_with(caller, request, progress, &Silent).await
     }
@@ -113,6 +114,7 @@ impl Registry {
         self.call_if_found(caller, request, progress, listener).await.unwrap_or_else(Reply::from)
     }
 
+    #[compiled_once]
     async fn call_if_found(
         &self,
         caller: &Caller,

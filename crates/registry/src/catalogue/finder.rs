@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use tokio::sync::{Mutex, Notify};
 use tokio::task::spawn_blocking;
 use toolyard_search::{Index, Meanings};
-use toolyard_types::{ContentHash, Context, Progress, Result};
+use toolyard_types::{ContentHash, Context, Progress, Result, compiled_once};
 
 use super::document::document;
 use super::starters::{self, STARTERS};
@@ -95,6 +95,7 @@ impl Registry {
     }
 
     /// The same, for someone who has added a source. A model that cannot be had stops nothing.
+    #[compiled_once]
     pub(crate) async fn index_if_possible(&self, source_id: &str, progress: &dyn Progress) -> Result<()> {
         let index = self.catch_up_index().await?;
         let failed_at: Option<DateTime<Utc>> = self.store.note(DOWNLOAD_FAILED).await?;
@@ -122,6 +123,7 @@ impl Registry {
         }
     }
 
+    #[compiled_once]
     async fn try_catch_up(&self) -> Result<(Arc<Index>, i64)> {
         let known = self.finder.known.lock().clone();
         let index = match known {

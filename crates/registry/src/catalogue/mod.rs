@@ -24,7 +24,7 @@ pub use search::{Facet, Found, Order, ToolQuery};
 pub(crate) use shelf::Key as ShelfKey;
 pub use shelf::{Extent, Shelf, Shelved};
 use toolyard_store::{SourceKind, StoredSource, Window};
-use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, SourceRef, text};
+use toolyard_types::{ErrorKind, Progress, Result, Scope, Silent, SourceRef, compiled_once, text};
 pub use versions::{Move, VersionSummary};
 
 use crate::built_in::is_app;
@@ -151,6 +151,7 @@ impl Registry {
         Ok(source.identity.name)
     }
 
+    #[compiled_once]
     pub(crate) async fn remove_source(&self, source: &StoredSource) -> Result<()> {
         if source.identity.kind == SourceKind::Mcp {
             self.store.remove_secret_everywhere(&crate::servers::login_name(&source.id)).await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use toolyard_store::Permission;
-use toolyard_types::{ErrorKind, Progress, Result, Silent, SourceRef, Tool};
+use toolyard_types::{ErrorKind, Progress, Result, Silent, SourceRef, Tool, compiled_once};
 
 use super::Extent;
 use super::starters::STARTERS;
@@ -47,6 +47,7 @@ impl Resolved {
 impl Registry {
     /// One tool, or all of a source's. A source is installed if the caller may do that; if not, a
     /// starter's tools are offered all the same, since calling one asks for it.
+    #[compiled_once]
     pub async fn offers(
         &self,
         caller: &Caller,
@@ -82,6 +83,7 @@ impl Registry {
     }
 
     /// With `newest`, a source that holds no grants is offered at the latest version that is installed, not at its pin.
+    #[compiled_once]
     pub async fn offers_of_collection(&self, caller: &Caller, collection: &str, newest: bool) -> Result<Vec<Offer>> {
         let (shelf, mut offers) = (self.shelf(caller, &Extent::Collection(collection.into())).await?, Vec::new());
         for name in shelf.tools.iter().map(|shelved| &shelved.source).collect::<BTreeSet<_>>() {

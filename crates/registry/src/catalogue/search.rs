@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toolyard_search::{Filter, Query};
 use toolyard_store::{Permission, StoredSource, Window};
-use toolyard_types::{Context, ErrorKind, Health, Result, Silent, SourceRef};
+use toolyard_types::{Context, ErrorKind, Health, Result, Silent, SourceRef, compiled_once};
 
 use super::Hit;
 use super::starters::STARTERS;
@@ -64,6 +64,7 @@ pub struct Found {
 }
 
 impl Registry {
+    #[compiled_once]
     pub async fn search(&self, caller: &Caller, asked: ToolQuery, window: Window) -> Result<Found> {
         if asked.text.as_ref().is_some_and(|text| text.len() > MAX_QUERY_BYTES) {
             return Err(

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use settings::{CollectionChange, ExecutorChange};
 use toolyard_store::{CollectionTool, Packed, StoredCollection, Window, new_id};
-use toolyard_types::{ErrorKind, Result, text};
+use toolyard_types::{ErrorKind, Result, compiled_once, text};
 
 use crate::secrets::name_within;
 use crate::{Caller, Registry};
@@ -171,6 +171,7 @@ impl Registry {
     }
 
     /// By its id, as `owner/slug`, or by its slug alone if it is the caller's or a team's.
+    #[compiled_once]
     pub(crate) async fn visible_collection(&self, caller: &Caller, named: &str) -> Result<StoredCollection> {
         let viewer = self.viewer(caller).await?;
         let (owners, slug) = match named.split_once('/') {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use toolyard_npm::{Installed, Recipe, RecipeStore};
 use toolyard_schema::InputSchema;
 use toolyard_store::{Acceptance, BlobsByName, NewTool, NewVersion, SourceIdentity, Store, StoredVersion, Verdict};
-use toolyard_types::{ContentHash, Health, Result, Tool};
+use toolyard_types::{ContentHash, Health, Result, Tool, compiled_once};
 
 use super::Entered;
 use crate::Registry;
@@ -55,6 +55,7 @@ impl Registry {
         Ok((source, version))
     }
 
+    #[compiled_once]
     pub(super) async fn new_version(&self, installed: &Installed, probe_time: Duration) -> NewVersion {
         let (mut tools, mut warnings) = (Vec::new(), Vec::new());
         let runner =

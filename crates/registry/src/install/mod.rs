@@ -16,7 +16,7 @@ pub use publish::Published;
 pub use remote::RemoteSpec;
 use toolyard_npm::{LocalPackage, Request};
 use toolyard_store::{Acceptance, SourceIdentity, SourceKind, StoredSource, StoredVersion};
-use toolyard_types::{Context, ErrorKind, Health, Progress, Result, Scope, SourceRef, text};
+use toolyard_types::{Context, ErrorKind, Health, Progress, Result, Scope, SourceRef, compiled_once, text};
 
 use crate::catalogue::Listing;
 use crate::catalogue::starters::STARTERS;
@@ -68,6 +68,7 @@ impl Registry {
     }
 
     /// A version that is only tried joins the source that its name means, whoever owns that.
+    #[compiled_once]
     pub(crate) async fn install_published(
         &self,
         caller: &Caller,

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolyard_store::CATALOGUE_ID;
-use toolyard_types::{ErrorKind, Progress, Result};
+use toolyard_types::{ErrorKind, Progress, Result, compiled_once};
 use url::Url;
 
 use super::npm_client::NpmClient;
@@ -155,6 +155,7 @@ fn has_keyword(package: &Value, keyword: &str) -> bool {
 }
 
 /// Each package's name, and its downloads if the registry says.
+#[compiled_once]
 async fn search(
     client: &NpmClient,
     text: &str,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{TimeDelta, Utc};
 use serde_json::Value;
 use toolyard_store::{Posting, Store, Window};
-use toolyard_types::{Credit, ErrorKind, Json, Result, Scope, Silent};
+use toolyard_types::{Credit, ErrorKind, Json, Result, Scope, Silent, compiled_once};
 
 use crate::approvals::{Action, State};
 use crate::{Caller, Registry};
@@ -95,10 +95,11 @@ impl Registry {
     }
 
     /// None if it is free. A price that the caller has not accepted becomes a request for their approval.
-    pub async fn hold_price(
-        &self,
+    #[compiled_once]
+    pub async fn hold_price<'a>(
+        &'a self,
         caller: &Caller,
-        Offering { key, seller, label }: Offering<'_>,
+        Offering { key, seller, label }: Offering<'a>,
     ) -> Result<Option<Hold>> {
         let change_count = self.store.change_count().await?;
         let price = match self.prices.get(change_count, &key.to_owned()) {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use toolyard_egress::scrub_key_patterns;
 use toolyard_store::{Run, Store};
-use toolyard_types::{ErrorKind, Result};
+use toolyard_types::{ErrorKind, Result, compiled_once};
 
 const BATCH_DELAY: Duration = Duration::from_millis(200);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(60 * 60);
@@ -54,6 +54,7 @@ impl Recorder {
         }
     }
 
+    #[compiled_once]
     pub async fn flush(&self) -> Result<()> {
         self.0.flush().await
     }
@@ -77,6 +78,7 @@ impl Shared {
     }
 
     /// A record that can never be stored, such as one of a user who has just been removed, holds up no other.
+    #[compiled_once]
     async fn write(&self, batch: &mut Vec<Run>) -> Result<()> {
         let mut step = batch.len();
         while !batch.is_empty() {

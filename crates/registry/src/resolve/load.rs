@@ -8,7 +8,7 @@ use toolyard_executor::{RemoteExecutor, RemotePackage};
 use toolyard_openapi::OpenApiSource;
 use toolyard_program::CommandSource;
 use toolyard_store::{Executor, GrantHolder, Permission, StoredCollection, StoredSource, StoredTool, StoredVersion};
-use toolyard_types::{Access, ErrorKind, Launch, Result, Secret, Source};
+use toolyard_types::{Access, ErrorKind, Launch, Result, Secret, Source, compiled_once};
 
 use super::resolved::{Loan, Resolved, ResolvedTool};
 use crate::install::StoredRecipe;
@@ -20,6 +20,7 @@ const MIN_SCRUBBED_BYTES_IF_GRANTED: usize = 4;
 
 impl Registry {
     /// `pinned` is a collection, and which of the source's tools it has.
+    #[compiled_once]
     pub(crate) async fn load(
         &self,
         caller: &Caller,

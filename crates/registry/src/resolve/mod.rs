@@ -8,7 +8,7 @@ use std::sync::Arc;
 use nodejs_semver::{Range, Version};
 pub(crate) use resolved::{Resolved, ResolvedTool, accept};
 use toolyard_store::{Acceptance, StoredSource, StoredVersion};
-use toolyard_types::{Error, ErrorKind, Progress, Result, Scope, SourceRef, text};
+use toolyard_types::{Error, ErrorKind, Progress, Result, Scope, SourceRef, compiled_once, text};
 
 use crate::install::REGISTRY_ORIGIN;
 use crate::{Caller, Registry};
@@ -51,6 +51,7 @@ impl Registry {
     }
 
     /// `None` means that npm may have it.
+    #[compiled_once]
     pub(crate) async fn find(
         &self,
         caller: &Caller,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use toolyard_store::{SealedSecret, Store};
-use toolyard_types::{ErrorKind, Result, Secret};
+use toolyard_types::{ErrorKind, Result, Secret, compiled_once};
 
 use super::vault::Vault;
 use super::{KeyPlace, MAX_SECRET_BYTES};
@@ -49,6 +49,7 @@ impl Keeper {
     }
 
     /// Each of a user's secrets, or why it cannot be opened.
+    #[compiled_once]
     pub async fn open_all(&self, user: &str) -> Result<BTreeMap<String, Result<Secret>>> {
         let open = async || {
             let stored = self.store.secrets(user).await?;

@@ -12,7 +12,7 @@ pub(crate) use keeper::Keeper;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_store::SealedSecret;
-use toolyard_types::{ErrorKind, Result, Scope, Secret, Silent, text};
+use toolyard_types::{ErrorKind, Result, Scope, Secret, Silent, compiled_once, text};
 pub(crate) use vault::KEY_VARIABLE;
 pub use vault::KeyPlace;
 use vault::Vault;
@@ -133,6 +133,7 @@ impl Registry {
     }
 
     /// A key that the settings name, for Toolyard's own use: from the environment, or else the home's owner's.
+    #[compiled_once]
     pub async fn secret_of_home(&self, name: &str) -> Result<Secret> {
         if let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
             return Ok(Secret::new(value.trim()));

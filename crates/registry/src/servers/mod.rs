@@ -9,7 +9,9 @@ use async_trait::async_trait;
 pub use requests::ServerRequest;
 use toolyard_mcp::client::{Authorization, LoginStore, McpSource, OAuthClient, ServerSpec, Servers, Status};
 use toolyard_store::{NewTool, SourceKind, StoredVersion, Verdict};
-use toolyard_types::{Declared, ErrorKind, Health, Launch, Progress, Result, Scope, Secret, Silent, SourceRef, Tool};
+use toolyard_types::{
+    Declared, ErrorKind, Health, Launch, Progress, Result, Scope, Secret, Silent, SourceRef, Tool, compiled_once,
+};
 
 use crate::resolve::Resolved;
 use crate::secrets::Keeper;
@@ -88,6 +90,7 @@ impl Registry {
 
     /// Starts a server and reads its lists. Its first tools are taken as they are, and so are all if
     /// `accepts_changes`. Otherwise a change is an error that says how to approve it.
+    #[compiled_once]
     pub(crate) async fn read_lists(
         &self,
         caller: &Caller,
@@ -115,6 +118,7 @@ impl Registry {
         self.index_if_possible(&source.source.id, progress).await
     }
 
+    #[compiled_once]
     pub(crate) async fn redefine(
         &self,
         version: &StoredVersion,

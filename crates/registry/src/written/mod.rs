@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolyard_npm::{Installed, LocalPackage, Request};
 use toolyard_store::{Acceptance, GrantHolder, StoredGrants, StoredRelease, StoredSource, StoredVersion};
-use toolyard_types::{Access, Call, ContentHash, Context, ErrorKind, Grants, Progress, Result, Silent, text};
+use toolyard_types::{
+    Access, Call, ContentHash, Context, ErrorKind, Grants, Progress, Result, Silent, compiled_once, text,
+};
 
 use crate::Registry;
 use crate::approvals::{Action, Undo};
@@ -71,6 +73,7 @@ pub(crate) fn is_written(source: &StoredSource) -> bool {
 
 impl Registry {
     /// The owner's written source of that name. An error means that the name is another source's.
+    #[compiled_once]
     pub async fn written_source(&self, owner: &str, name: &str) -> Result<Option<StoredSource>> {
         let namesakes = self.store.namesakes(owner, name).await?;
         if namesakes.iter().any(|source| source.holds_name && !is_written(source)) {
@@ -121,6 +124,7 @@ impl Registry {
         })
     }
 
+    #[compiled_once]
     pub(crate) async fn go_live(
         &self,
         owner: &str,
@@ -194,6 +198,7 @@ impl Registry {
         self.take_down(&version.id).await
     }
 
+    #[compiled_once]
     async fn take_grants_back(&self, source: &StoredSource, release: &Release) -> Result<()> {
         let reduce = |row: &mut StoredGrants| {
             row.grants.0 = release.without_its_grants(&row.grants.0);
@@ -203,6 +208,7 @@ impl Registry {
     }
 
     /// The newest version that stays takes its calls and its pins. With none, the source goes.
+    #[compiled_once]
     pub(crate) async fn take_down(&self, version_id: &str) -> Result<()> {
         let Some(version) = self.store.version(version_id).await? else { return Ok(()) };
         let Some(source) = self.store.source(&version.source_id).await? else { return Ok(()) };

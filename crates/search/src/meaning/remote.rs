@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use toolyard_types::{Context, ErrorKind, Result, text};
+use toolyard_types::{Context, ErrorKind, Result, compiled_once, text};
 
 const KEY_VARIABLE: &str = "TOOLYARD_EMBEDDINGS_KEY";
 /// Under the 8,192 tokens that such APIs take, whatever the script.
@@ -33,6 +33,7 @@ impl RemoteModel {
         Ok(Self { client, url: format!("{}/embeddings", base.trim_end_matches('/')), model: model.into() })
     }
 
+    #[compiled_once]
     pub async fn embed(&self, texts: &[String], time: Duration) -> Result<Vec<Vec<f32>>> {
         let body = serde_json::json!({"model": self.model, "input": texts.iter().map(|input| text::head(input, MAX_BYTES)).collect::<Vec<_>>()});
         let request =

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
-use toolyard_app::{CONTENT_POLICY, Frame, Html, ui};
+use toolyard_app::{Frame, Html, content_policy, ui};
 use toolyard_registry::Caller;
 use toolyard_registry::accounts::OAUTH_SCOPES;
 use toolyard_store::Consent;
@@ -73,7 +73,7 @@ pub(super) async fn serve(server: Arc<Server>, request: Request) -> Response {
         }
     };
     // A browser holds the redirect that follows a form to `form-action` too.
-    let policy = CONTENT_POLICY.replace("form-action 'self'; ", "");
+    let policy = content_policy().replace("form-action 'self'; ", "");
     let headers = [(header::CONTENT_SECURITY_POLICY, policy), (header::CACHE_CONTROL, "no-store".into())];
     if let Some(url) = redirect {
         return (headers, Redirect::to(url.as_str())).into_response();

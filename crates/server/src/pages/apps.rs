@@ -16,6 +16,7 @@ pub(super) fn add_to(table: &mut Table) {
     table.add("GET /dashboard/apps", With(Scope::Search), "Apps", list);
     table.add("GET /apps/{app}", Reader, "An app", page);
     table.add("GET /apps/{app}/{*path}", Reader, "A page of an app", page);
+    table.add("GET /assets/libraries/{*path}", Reader, "A script that pages import", library);
     table.add("POST /apps/{app}/{*path}", Reader, "A route of an app", post).takes = Takes::Upload;
 }
 
@@ -49,6 +50,10 @@ async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
         apps: Vec<AppStatus>,
     }
     cx.screen("Apps", Apps { cx: &cx, apps: cx.server.platform.apps().await? }).await
+}
+
+async fn library(cx: Cx, _: Plain) -> Handled<Screen> {
+    Ok(Screen::Library(cx.server.platform.library_script(cx.param("path")).await?))
 }
 
 async fn page(cx: Cx, _: Plain) -> Handled<Screen> {

@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use schemars::{Schema, SchemaGenerator};
-use toolyard_app::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Html, Link, ui};
+use toolyard_app::{FOREIGN_POLICY, Frame, Html, Link, assets, content_policy, ui};
 use toolyard_store::Window;
 use toolyard_types::{Error, ErrorKind, Json, Scope};
 
@@ -65,6 +65,8 @@ pub(super) enum Screen {
     File(&'static str, Vec<u8>),
     /// Those bytes of one.
     Part(&'static str, Vec<u8>, std::ops::Range<usize>),
+    /// A script whose address names its version.
+    Library(Vec<u8>),
     Foreign(String),
     Failed(ErrorKind, Json),
 }
@@ -73,7 +75,7 @@ impl Answer for Screen {
     const PAGE_SIZES: Option<(u32, u32)> = Some((24, 100));
 
     fn respond(self) -> Response {
-        let headers = [(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY), (header::REFERRER_POLICY, "same-origin")];
+        let headers = [(header::CONTENT_SECURITY_POLICY, content_policy()), (header::REFERRER_POLICY, "same-origin")];
         match self {
             Self::Shown(frame) => (headers, axum::response::Html(Html::of(&*frame).into_string())).into_response(),
             Self::File(kind, content) => (headers, [(header::CONTENT_TYPE, kind)], content).into_response(),
@@ -82,6 +84,7 @@ impl Answer for Screen {
                 let own = [(header::CONTENT_TYPE, kind), (header::CONTENT_RANGE, &place)];
                 (StatusCode::PARTIAL_CONTENT, headers, own, content[range].to_vec()).into_response()
             }
+            Self::Library(script) => (super::lasting(assets::SCRIPT), script).into_response(),
             Self::Failed(kind, body) => crate::answer::json(status_and_code(kind).0, &body),
             Self::Foreign(html) => {
                 let headers =

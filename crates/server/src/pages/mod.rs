@@ -55,13 +55,17 @@ pub(crate) fn add_assets(router: Router, apps: &[&dyn App]) -> Router {
     let shared = assets::FILES.into_iter().map(|file| (assets::folder().to_owned(), file));
     let own = apps.iter().flat_map(|app| app.assets().iter().map(|file| (assets::folder_of(*app), *file)));
     shared.chain(own).fold(router, |router, (folder, (name, media_type, text))| {
-        let headers = [
-            (header::CONTENT_TYPE, media_type),
-            (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ];
-        router.route(&format!("{folder}/{name}"), axum::routing::get(async move || (headers, text)))
+        router.route(&format!("{folder}/{name}"), axum::routing::get(async move || (lasting(media_type), text)))
     })
+}
+
+/// The headers of a file that never changes.
+fn lasting(media_type: &'static str) -> [(header::HeaderName, &'static str); 3] {
+    [
+        (header::CONTENT_TYPE, media_type),
+        (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ]
 }
 
 /// A page takes no notice of parameters that it does not know, such as those that a link has picked up.

@@ -6,7 +6,7 @@ use sea_orm::{
     ActiveModelTrait, ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
     QueryTrait, TransactionTrait,
 };
-use toolyard_types::Result;
+use toolyard_types::{Result, compiled_once};
 
 use crate::columns::storable;
 use crate::rows::{insert_all, written};
@@ -85,6 +85,7 @@ impl Store {
         self.all(Entity::find().filter(Column::State.eq(state))).await
     }
 
+    #[compiled_once]
     pub async fn messages(&self, conversation: &str, numbers: std::ops::Range<i64>) -> Result<Vec<StoredMessage>> {
         let query = message::Entity::find()
             .filter(message::Column::ConversationId.eq(conversation))

@@ -1,7 +1,7 @@
 //! What agents remember of each user.
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
-use toolyard_types::Result;
+use toolyard_types::{Result, compiled_once};
 
 use crate::columns::storable;
 use crate::tables::memory::{Column, Entity};
@@ -13,6 +13,7 @@ impl Store {
     }
 
     /// Newest first.
+    #[compiled_once]
     pub async fn memories(&self, owner: &str, agent: Option<&str>, window: Window) -> Result<Vec<StoredMemory>> {
         let query = Entity::find()
             .filter(Column::OwnerId.eq(owner))

@@ -5,7 +5,7 @@ use sea_orm::sea_query::OnConflict;
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, TransactionTrait,
 };
-use toolyard_types::{Context, Credit, Result};
+use toolyard_types::{Context, Credit, Result, compiled_once};
 
 use crate::rows::upsert;
 use crate::tables::{account, hold, ledger};
@@ -22,6 +22,7 @@ pub struct Posting {
     pub reference: String,
 }
 
+#[compiled_once]
 async fn lock(transaction: &DatabaseTransaction, id: &str) -> Result<account::Model, DbErr> {
     let mut touch = OnConflict::column(account::Column::Id);
     touch.update_column(account::Column::Id);

@@ -6,7 +6,7 @@ mod posts;
 pub use ledger::Posting;
 pub use posts::PostFilter;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use toolyard_types::{Context, Credit, Result};
+use toolyard_types::{Context, Credit, Result, compiled_once};
 
 use crate::Store;
 use crate::tables::{accepted_price, price, star};
@@ -48,12 +48,14 @@ impl Store {
         Ok(self.one(price::Entity::find_by_id(subject)).await?.map(|row| Credit(row.amount)))
     }
 
+    #[compiled_once]
     pub async fn accept_price(&self, user: &str, subject: &str, Credit(amount): Credit) -> Result<()> {
         self.put_quietly(accepted_price::Model { owner_id: user.into(), subject: subject.into(), amount }, "the price")
             .await
     }
 
     /// Zero if the user has accepted none.
+    #[compiled_once]
     pub async fn accepted_price(&self, user: &str, subject: &str) -> Result<Credit> {
         let row = self.one(accepted_price::Entity::find_by_id((user.to_owned(), subject.to_owned()))).await?;
         Ok(Credit(row.map_or(0, |row| row.amount)))
