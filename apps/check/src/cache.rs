@@ -1,7 +1,6 @@
 //! Verdicts, each with hashes of all that it rests on.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -63,17 +62,8 @@ fn read(file: &Path) -> Stored {
     stored.filter(|stored| stored.version == FORMAT).unwrap_or_default()
 }
 
-/// Makes its folder, and replaces the file whole.
 pub(crate) fn write(file: &Path, content: &str) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = file.parent().unwrap_or(file);
-        std::fs::create_dir_all(folder)?;
-        let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut new = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
-        new.write_all(content.as_bytes())?;
-        Ok(new.persist(file).map(drop)?)
-    };
-    write().cannot(format_args!("write {}", file.display()))
+    toolyard_files::replace(file, content, toolyard_files::Keep::SharedCache)
 }
 
 impl Cache {

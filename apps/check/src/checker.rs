@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use futures_util::future::join_all;
 use rayon::prelude::*;
+use toolyard_app::off_the_runtime;
 use toolyard_types::{ContentHash, Context, Json, Result};
 
 use crate::cache::{Cache, Entry, Key};
 use crate::config::{Block, OnFailure};
 use crate::files::{self, Files, Matchers, Patched};
-use crate::off_the_runtime;
 use crate::plan::{Kind, Step};
 use crate::project::Project;
 use crate::record::{BlockResult, CacheDecision, Issue, Severity, ValidatorResult, Verdict};

@@ -1,7 +1,6 @@
 //! Reads the files of a block, and tells when other files have changed.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,7 +17,9 @@ use crate::record::Issue;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_BLOCK_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 20_000;
-const UNREAD_FOLDERS: [&str; 7] = ["node_modules", "dist", "build", ".git", ".turbo", "coverage", ".blocks"];
+const UNREAD_FOLDERS: [&str; 4] = ["node_modules", ".git", ".turbo", ".blocks"];
+/// Under `src`, these are names of source folders.
+const OUTPUT_FOLDERS: [&str; 3] = ["dist", "build", "coverage"];
 const LOCK_FILES: [&str; 6] =
     ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 
@@ -59,12 +60,13 @@ impl File {
 fn is_unread(path: &Path, is_folder: bool) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     if is_folder {
-        return UNREAD_FOLDERS.contains(&name);
+        let is_in_source = || path.parent().is_some_and(|parent| parent.ends_with("src"));
+        return UNREAD_FOLDERS.contains(&name) || (OUTPUT_FOLDERS.contains(&name) && !is_in_source());
     }
     LOCK_FILES.contains(&name)
-        || [".DS_Store", ".npmrc", ".netrc"].contains(&name)
-        || name.starts_with(".env")
-        || [".env", ".pem", ".key"].iter().any(|ending| name.ends_with(ending))
+        || name == ".DS_Store"
+        || toolyard_files::holds_keys(name.as_ref())
+        || [".pem", ".key"].iter().any(|ending| name.ends_with(ending))
 }
 
 pub(crate) fn read(
@@ -143,8 +145,7 @@ pub(crate) fn read(
 }
 
 fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(8192);
-    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+    toolyard_files::read_bounded(std::fs::File::open(path)?, MAX_FILE_BYTES as usize)
 }
 
 /// What is under a path, but for dependencies and what git ignores.

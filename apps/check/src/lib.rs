@@ -59,7 +59,3 @@ impl App for Check {
         pages::show(platform, visit).await
     }
 }
-
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    toolyard_types::Context::cannot(tokio::task::spawn_blocking(work).await, "finish the check")?
-}

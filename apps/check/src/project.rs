@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Platform, Reach};
 use toolyard_types::{Endpoint, Error, ErrorKind, Grants, Host, Result, text};
 
 use crate::config::store::Address;
 use crate::config::{Config, Document, Place, Source};
-use crate::off_the_runtime;
 use crate::record::Issue;
 
 pub(crate) const CONFIG_NAMES: [&str; 2] = ["blocks.yml", "blocks.yaml"];

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use chrono::{SecondsFormat, Utc};
 use toolyard_app::Platform;
+use toolyard_app::off_the_runtime;
 use toolyard_registry::Caller;
 use toolyard_types::{Access, ContentHash, ErrorKind, Progress, Result, Secret, Silent, ToolId};
 
@@ -16,7 +17,7 @@ use crate::plan::{self, Kind};
 use crate::project::Project;
 use crate::record::{BlockResult, Record, Savings, Spent, Summary};
 use crate::validators::domain::{Reviewer, model_name};
-use crate::{fix, history, off_the_runtime};
+use crate::{fix, history};
 
 pub(crate) const USUAL_CONCURRENCY: u16 = 16;
 /// Each may take the memory of a whole tool.

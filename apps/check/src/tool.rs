@@ -9,13 +9,14 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tempfile::TempDir;
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Platform, Reach};
 use toolyard_registry::Caller;
 use toolyard_types::{Access, Call, Context, ErrorKind, Json, Listener, Progress, Result, Scope, Tool, text};
 
+use crate::NAME;
 use crate::project::Project;
 use crate::run::{Options, Setting, USUAL_CONCURRENCY};
-use crate::{NAME, off_the_runtime};
 
 const MAX_SENT_FILES: usize = 10_000;
 

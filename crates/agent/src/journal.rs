@@ -167,9 +167,17 @@ impl Shared {
             .chain(batch.usage.into_iter().map(|row| Batch { usage: vec![row], ..Batch::default() }))
         {
             let conversation = part.saves.first().map(|save| save.row.id.clone());
-            if let Err(error) = self.try_write(part).await {
-                tracing::warn!("{error}");
-                conversation.iter().for_each(|id| self.fail(id, error.clone()));
+            let Err(error) = self.try_write(part.clone()).await else { continue };
+            tracing::warn!("{error}");
+            match conversation {
+                Some(id) => self.fail(&id, error),
+                // Decisions and spending wait out a database that is down.
+                None if error.kind == toolyard_types::ErrorKind::System => {
+                    let waiting = &mut self.queue.lock().batch;
+                    waiting.decisions.extend(part.decisions);
+                    waiting.usage.extend(part.usage);
+                }
+                None => {}
             }
         }
     }

@@ -41,6 +41,9 @@ pub struct Agents {
     journal: journal::Journal,
     /// By a user, and what that user called it.
     found: Fresh<(String, String), Arc<directory::Defined>>,
+    /// By a user and a day.
+    daily_budgets:
+        parking_lot::Mutex<std::collections::HashMap<(String, String), std::sync::Weak<toolyard_model::Budget>>>,
 }
 
 impl std::ops::Deref for Agents {
@@ -55,8 +58,12 @@ impl Agents {
     /// Agents are tools of the registry for as long as this is kept.
     pub fn new(registry: Registry) -> Arc<Self> {
         let registry = Arc::new(registry);
-        let agents =
-            Arc::new(Self { journal: journal::Journal::new(registry.clone()), registry, found: Fresh::default() });
+        let agents = Arc::new(Self {
+            journal: journal::Journal::new(registry.clone()),
+            registry,
+            found: Fresh::default(),
+            daily_budgets: Default::default(),
+        });
         agents.register(as_tool::KIND, Arc::downgrade(&(agents.clone() as Arc<dyn BuiltIns>)));
         agents
     }

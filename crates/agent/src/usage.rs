@@ -57,8 +57,16 @@ impl Agents {
     pub async fn daily_budget(&self, user: &str) -> Result<Arc<Budget>> {
         let cap = self.settings().models.daily_cost;
         let spent = if cap.is_some() { self.spent_today(user).await? } else { Usage::default() };
+        // Runs that overlap share one, or each could spend all that is left.
+        let mut in_use = self.daily_budgets.lock();
+        in_use.retain(|_, budget| budget.strong_count() > 0);
+        let shared = in_use.entry((user.to_owned(), today())).or_default();
+        if let Some(budget) = shared.upgrade() {
+            budget.catch_up(spent);
+            return Ok(budget);
+        }
         let (user, ledger) = (user.to_owned(), self.journal.ledger());
-        Ok(Budget::daily(cap, spent, move |model, usage| {
+        let budget = Budget::daily(cap, spent, move |model, usage| {
             ledger(ModelUsage {
                 owner_id: user.clone(),
                 day: today(),
@@ -69,7 +77,9 @@ impl Agents {
                 nanodollars: (usage.cost.unwrap_or(0.0) * NANO).round() as i64,
                 is_priced: usage.cost.is_some(),
             });
-        }))
+        });
+        *shared = Arc::downgrade(&budget);
+        Ok(budget)
     }
 
     /// The caller's, or everyone's for an admin. The latest day first.

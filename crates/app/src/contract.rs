@@ -38,8 +38,18 @@ pub trait App: Send + Sync {
     /// Runs one of those, as the home's owner, and returns the exit code.
     async fn command(&self, platform: &Platform, arguments: &ArgMatches, console: &dyn Console) -> Result<u8>;
 
+    /// Whether that command is about to call an npm tool. Node then boots while the database opens.
+    fn needs_worker(&self, _arguments: &ArgMatches) -> bool {
+        false
+    }
+
     /// Errors go out as JSON for a POST, and for a path that has `api/` in it. Otherwise they are pages.
     async fn page(&self, platform: &Platform, visit: Visit<'_>) -> Result<Page>;
+
+    /// Whether another site's script may read that page. It is then asked for with no cookie.
+    fn is_for_any_site(&self, _path: &str) -> bool {
+        false
+    }
 
     /// Its scripts and styles, for anyone to fetch from [`crate::assets::folder_of`].
     fn assets(&self) -> &'static [Asset] {

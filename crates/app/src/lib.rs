@@ -26,6 +26,7 @@ pub use frame::{FOREIGN_POLICY, Frame, Link, content_policy};
 pub use lettering::Face;
 pub use platform::{AppStatus, Platform};
 pub use reach::Reach;
+use toolyard_types::{Context, Result};
 
 /// What templates call.
 pub mod ui {
@@ -60,3 +61,8 @@ impl Display for Html {
 }
 
 impl HtmlSafe for Html {}
+
+/// For work that waits on a program or a disk, or takes the processor for long.
+pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.cannot("finish the work")?
+}

@@ -28,9 +28,10 @@ pub use fetch::read_reply;
 pub use gateway::{Gateway, InCall, ProxyDoor};
 pub use http::Body;
 use hyper_util::client::proxy::matcher::Matcher;
+pub use placeholder::in_url;
 pub use policy::may_connect;
 pub use scrub::{Scrubber, Scrubbing, scrub_key_patterns};
-pub use service::{Service, is_unsure};
+pub use service::{Service, is_unsure, wait_in};
 pub use settings::NetworkSettings;
 
 /// What all gateways share. Each part is set up when it is first needed.

@@ -52,7 +52,8 @@ impl Placeholder {
     }
 }
 
-pub(crate) fn in_url(value: &str) -> String {
+/// As one part of a path or a query.
+pub fn in_url(value: &str) -> String {
     utf8_percent_encode(value, ESCAPED_IN_URL).to_string()
 }
 

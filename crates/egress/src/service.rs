@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
 use hyper::{HeaderMap, Method, Request, Response, header};
 use serde_json::Value;
 use toolyard_types::{Error, ErrorKind, Result, compiled_once, text};
@@ -162,14 +163,18 @@ impl Service {
     }
 }
 
-/// By `Retry-After`, or by the time at which GitHub's or X's spent quota comes back.
-fn wait_in(headers: &HeaderMap) -> Option<Duration> {
+/// How long a service asks to be left alone: by `Retry-After`, or until GitHub's or X's spent quota comes back.
+pub fn wait_in(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
     let number = |name: &str| {
-        headers.get(name)?.to_str().ok()?.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()))
+        Duration::try_from_secs_f64(text(name)?.parse().ok()?).ok().filter(|it| it.as_secs() <= u32::MAX.into())
+    };
+    let date = || {
+        (DateTime::parse_from_rfc2822(text(header::RETRY_AFTER.as_str())?).ok()?.to_utc() - Utc::now()).to_std().ok()
     };
     let reset = ["x-ratelimit", "x-rate-limit"].iter().find_map(|prefix| {
         number(&format!("{prefix}-remaining")).filter(Duration::is_zero)?;
         Some(number(&format!("{prefix}-reset"))?.saturating_sub(SystemTime::UNIX_EPOCH.elapsed().ok()?))
     });
-    number(header::RETRY_AFTER.as_str()).or(reset)
+    number("retry-after-ms").map(|it| it / 1000).or(number(header::RETRY_AFTER.as_str())).or_else(date).or(reset)
 }

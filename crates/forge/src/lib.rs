@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hyper::Method;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub use posting::{Posting, without_mentions};
 pub use reading::{Comment, Deed, Event, Issue, Listed};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toolyard_egress::Service;
+use toolyard_egress::in_url;
 use toolyard_registry::Registry;
 use toolyard_types::{Access, ErrorKind, Grants, HostRule, Result, SecretGrant, text};
 use url::Url;
@@ -98,12 +98,8 @@ pub async fn owners_access(registry: &Registry, url: &str, secret: Option<&str>)
     Ok(Arc::new(access))
 }
 
-fn encoded(part: &str) -> String {
-    utf8_percent_encode(part, NON_ALPHANUMERIC).to_string()
-}
-
 fn contents_of(path: &str) -> String {
-    format!("/contents/{}", path.split('/').map(encoded).collect::<Vec<_>>().join("/"))
+    format!("/contents/{}", path.split('/').map(in_url).collect::<Vec<_>>().join("/"))
 }
 
 impl Forge {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolyard_registry::{Post, Registry};
 use toolyard_types::{ErrorKind, Json, Result, compiled_once};
 
-use crate::{Forge, contents_of, encoded};
+use crate::{Forge, contents_of, in_url};
 
 /// GitHub takes 65,536, with the mark.
 const MAX_BODY_CHARACTERS: usize = 65_400;
@@ -134,7 +134,7 @@ impl Forge {
     }
 
     async fn tip(&self, branch: &str) -> Result<Option<String>> {
-        let found = self.find(&format!("/branches/{}", encoded(branch))).await?;
+        let found = self.find(&format!("/branches/{}", in_url(branch))).await?;
         Ok(found.and_then(|branch| Some(branch["commit"][if self.is_github { "sha" } else { "id" }].as_str()?.into())))
     }
 
@@ -162,7 +162,7 @@ impl Forge {
         }
         for (path, text) in files {
             let (path, content) = (contents_of(path), BASE64_STANDARD.encode(text));
-            let old = self.find(&format!("{path}?ref={}", encoded(branch))).await?;
+            let old = self.find(&format!("{path}?ref={}", in_url(branch))).await?;
             if old.as_ref().and_then(|old| old["content"].as_str()).is_some_and(|old| old.replace('\n', "") == content)
             {
                 continue;

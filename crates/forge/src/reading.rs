@@ -10,7 +10,7 @@ use serde_json::Value;
 use toolyard_registry::Registry;
 use toolyard_types::{Access, ErrorKind, Result, text};
 
-use crate::{Forge, contents_of, encoded, locate};
+use crate::{Forge, contents_of, in_url, locate};
 
 /// Gitea gives no more.
 const PAGE_SIZE: usize = 50;
@@ -139,8 +139,8 @@ impl Forge {
 
     /// Newest first, with the pull requests. `state` is `open`, `closed` or `all`.
     pub async fn issues(&self, state: &str, label: Option<&str>, most: usize) -> Result<Vec<Issue>> {
-        let filter = label.map(|label| format!("labels={}&", encoded(label))).unwrap_or_default();
-        let mut issues: Vec<Issue> = self.pages(&format!("/issues?state={}&{filter}", encoded(state)), most).await?;
+        let filter = label.map(|label| format!("labels={}&", in_url(label))).unwrap_or_default();
+        let mut issues: Vec<Issue> = self.pages(&format!("/issues?state={}&{filter}", in_url(state)), most).await?;
         // Gitea takes a label that does not exist for no filter.
         issues.retain(|issue| label.is_none_or(|label| issue.has_label(label)));
         Ok(issues)

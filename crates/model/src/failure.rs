@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::HeaderMap;
 use serde_json::Value;
+use toolyard_egress::wait_in;
 use toolyard_types::{Error, ErrorKind, text};
 
 const MAX_CAUSE_BYTES: usize = 1000;
@@ -89,12 +89,4 @@ pub(crate) fn cause_in(body: &str) -> String {
     let parsed: Value = serde_json::from_str(body).unwrap_or_default();
     let said = ["/error/message", "/message", "/error"].iter().find_map(|path| parsed.pointer(path)?.as_str());
     text::head(said.unwrap_or(body).trim(), MAX_CAUSE_BYTES)
-}
-
-fn wait_in(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
-    let number = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-    let date =
-        || (DateTime::parse_from_rfc2822(header(RETRY_AFTER.as_str())?).ok()?.to_utc() - Utc::now()).to_std().ok();
-    number("retry-after-ms", 0.001).or_else(|| number(RETRY_AFTER.as_str(), 1.0)).or_else(date)
 }

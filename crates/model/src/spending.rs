@@ -99,6 +99,14 @@ impl Budget {
         *self.spent.lock()
     }
 
+    /// With what has been recorded, by other processes too.
+    pub fn catch_up(&self, recorded: Usage) {
+        let mut spent = self.spent.lock();
+        if recorded.cost > spent.cost {
+            *spent = recorded;
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         let (spent, caps) = (self.spent(), self.caps);
         let cap = match (

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 use toolyard_types::{ContentHash, Context, Result};
 
 /// A stage is locked just after it is made, so a younger one may be unlocked and still in use.
@@ -111,14 +111,11 @@ impl Cache {
     }
 
     pub fn remember(&self, key: &ContentHash, fact: &impl Serialize) -> Result<()> {
-        let write = || -> io::Result<()> {
-            fs::create_dir_all(self.facts())?;
-            let mut file = NamedTempFile::new_in(self.facts())?;
-            file.write_all(&serde_json::to_vec(fact)?)?;
-            file.persist(self.facts().join(key.short()))?;
-            Ok(())
-        };
-        write().cannot("write to the cache")
+        toolyard_files::replace(
+            &self.facts().join(key.short()),
+            toolyard_types::Json::of(fact).as_str(),
+            toolyard_files::Keep::Cache,
+        )
     }
 
     pub fn forget_facts(&self) {

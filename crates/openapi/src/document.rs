@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Deserialize;
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Result, Tool, text};
 use url::Url;
@@ -36,8 +37,7 @@ impl Api {
         let text = text::decode(bytes).ok_or_else(|| invalid("it is not UTF-8".into()))?;
         let document: Value = match text.trim_start().starts_with('{') {
             true => serde_json::from_str(&text).map_err(|fault| invalid(fault.to_string()))?,
-            false => serde_saphyr::from_str_with_options(&text, yaml_options())
-                .map_err(|fault| invalid(fault.to_string()))?,
+            false => from_yaml(&text).map_err(|fault| invalid(toolyard_files::yaml_fault(&fault)))?,
         };
         if document.get("swagger").is_some() {
             return Err(ErrorKind::Usage
@@ -74,13 +74,25 @@ impl Api {
         let (mut found, mut names) =
             (Operations { tools: Vec::new(), warnings: Vec::new(), query_keys: BTreeMap::new() }, BTreeSet::new());
         let mut reader = Reader::new(&self.0, source);
-        for (path, item) in self.0["paths"].as_object().into_iter().flatten().filter(|(path, _)| path.starts_with('/'))
+        let unknown = reader.security.unknown_in(&self.0);
+        found
+            .warnings
+            .extend(unknown.map(|name| format!("the security scheme {name} cannot be sent, so calls go without it")));
+        for (path, item) in
+            self.0["paths"].as_object().into_iter().flatten().filter(|(path, _)| !path.starts_with("x-"))
         {
+            if !path.starts_with('/') {
+                found.warnings.push(format!("{path}: a path must start with /"));
+                continue;
+            }
             let Ok(item) = reader.follow(item).inspect_err(|cause| found.warnings.push(format!("{path}: {cause}")))
             else {
                 continue;
             };
-            for (method, operation) in METHODS.iter().filter_map(|method| Some((*method, item.get(method)?))) {
+            for (method, operation) in METHODS
+                .iter()
+                .filter_map(|method| Some((*method, item.get(method).or(item.get(method.to_uppercase()))?)))
+            {
                 let stem = name_of(operation["operationId"].as_str().unwrap_or(&format!("{method} {path}")));
                 let name = (1..)
                     .map(|count| if count == 1 { stem.clone() } else { format!("{stem}_{count}") })
@@ -107,15 +119,30 @@ impl Api {
     }
 }
 
-fn yaml_options() -> serde_saphyr::Options {
-    let mut options = serde_saphyr::Options::default();
-    // `no` and `on` are words, as OpenAPI asks.
-    options.strict_booleans = true;
-    if let Some(budget) = &mut options.budget {
-        (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) =
-            (40_000_000, 20_000_000, MAX_DOCUMENT_BYTES);
+/// A version such as `2.10` is text, and goes into the API's address as it was written.
+fn from_yaml(text: &str) -> Result<Value, serde_saphyr::Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Written {
+        info: Option<Box<Self>>,
+        version: Option<String>,
+        servers: Vec<Self>,
+        variables: BTreeMap<String, Self>,
+        default: Option<String>,
     }
-    options
+    let mut document: Value = serde_saphyr::from_str_with_options(text, toolyard_files::yaml_options(text))?;
+    let mut variables = document["servers"][0]["variables"].as_object().into_iter().flatten();
+    if document["info"]["version"].is_f64() || variables.any(|(_, variable)| variable["default"].is_f64()) {
+        let Written { info, servers, .. } =
+            serde_saphyr::from_str_with_options(text, toolyard_files::yaml_options(text))?;
+        if let Some(version) = info.and_then(|info| info.version) {
+            document["info"]["version"] = version.into();
+        }
+        for (name, variable) in servers.into_iter().take(1).flat_map(|server| server.variables) {
+            document["servers"][0]["variables"][name]["default"] = variable.default.into();
+        }
+    }
+    Ok(document)
 }
 
 /// YAML reads `1.0` as a number.
@@ -142,4 +169,20 @@ fn name_of(id: &str) -> String {
         .collect();
     let name = words.join("_");
     if name.is_empty() { "operation".into() } else { name[..name.floor_char_boundary(180)].into() }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn unquoted_values_and_references_are_read_as_meant() {
+        let api = super::Api::parse(include_bytes!("../../../fixtures/openapi-loose.yaml")).unwrap();
+        assert_eq!([api.version(), api.base_url(None).unwrap()], ["1.10", "https://example.com/v2.10"]);
+        let found = api.operations("a").unwrap();
+        let tool = serde_json::to_string(&found.tools).unwrap();
+        assert!(
+            tool.contains(r#""enum":["007","1"]"#) && tool.contains("A_KEY") && !tool.contains(r#"["id"]"#),
+            "{tool}"
+        );
+        assert_eq!(found.warnings.len(), 2);
+    }
 }

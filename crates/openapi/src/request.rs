@@ -1,15 +1,13 @@
 //! Writes a tool's input as an HTTP request, in the styles that the document asks for.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+use toolyard_egress::in_url;
 use toolyard_types::{ErrorKind, Result};
 
 use crate::document::plain;
 use crate::operation::{Body, Parameter, Plan};
 use crate::security::Credential;
-
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -18,10 +16,6 @@ pub(crate) struct Draft {
     pub headers: Vec<(String, String)>,
     pub cookies: Vec<String>,
     pub body: Vec<u8>,
-}
-
-fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 impl Draft {
@@ -55,7 +49,7 @@ impl Draft {
         match place.as_str() {
             "bearer" => self.headers.push(("authorization".into(), format!("Bearer {key}"))),
             "basic" => self.headers.push(("authorization".into(), format!("Basic {}", BASE64_STANDARD.encode(key)))),
-            "query" => self.query.push(format!("{}={}", escaped(name), escaped(key))),
+            "query" => self.query.push(format!("{}={}", in_url(name), in_url(key))),
             "cookie" => self.cookies.push(format!("{name}={key}")),
             _ => self.headers.push((name.clone(), key.into())),
         }
@@ -74,7 +68,7 @@ fn items(value: &Value, explode: bool, spell: fn(&str) -> String) -> Vec<String>
 }
 
 fn in_path(Parameter { key, name, style, explode, keeps_slashes, .. }: &Parameter, value: &Value) -> Result<String> {
-    let items = items(value, *explode, escaped);
+    let items = items(value, *explode, in_url);
     let text = match style.as_str() {
         "label" => format!(".{}", items.join(if *explode { "." } else { "," })),
         "matrix" => format!(";{}", pairs(name, value, "form", *explode).join(";")),
@@ -99,15 +93,15 @@ fn pairs(name: &str, value: &Value, style: &str, explode: bool) -> Vec<String> {
             .enumerate()
             .flat_map(|(at, inner)| pairs(&format!("{name}[{at}]"), inner, style, true))
             .collect(),
-        (_, Value::Object(_)) if explode => items(value, true, escaped),
-        _ if explode => items(value, true, escaped).iter().map(|item| format!("{}={item}", escaped(name))).collect(),
+        (_, Value::Object(_)) if explode => items(value, true, in_url),
+        _ if explode => items(value, true, in_url).iter().map(|item| format!("{}={item}", in_url(name))).collect(),
         _ => {
             let joint = match style {
                 "spaceDelimited" => "%20",
                 "pipeDelimited" => "%7C",
                 _ => ",",
             };
-            vec![format!("{}={}", escaped(name), items(value, false, escaped).join(joint))]
+            vec![format!("{}={}", in_url(name), items(value, false, in_url).join(joint))]
         }
     }
 }

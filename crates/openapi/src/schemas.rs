@@ -41,6 +41,11 @@ pub(crate) struct Schemas<'a> {
     references: HashMap<String, String>,
 }
 
+/// What it refers to in the document, or else itself.
+pub(crate) fn target_of<'a>(document: &'a Value, value: &'a Value) -> &'a Value {
+    value["$ref"].as_str().and_then(|reference| document.pointer(reference.strip_prefix('#')?)).unwrap_or(value)
+}
+
 impl<'a> Schemas<'a> {
     pub fn new(document: &'a Value) -> Self {
         Self { document, names: HashMap::new(), references: HashMap::new() }
@@ -54,18 +59,18 @@ impl<'a> Schemas<'a> {
                 _ => json!({}),
             };
         };
-        let mut out = Map::new();
+        let (mut out, document) = (Map::new(), self.document);
+        let is_read_only = |field: &Value| field["readOnly"] == true || target_of(document, field)["readOnly"] == true;
         for (keyword, value) in members {
             let (keyword, value) = match (keyword.as_str(), value) {
                 ("$ref", Value::String(reference)) => ("$ref", format!("#/$defs/{}", self.name_of(reference)).into()),
                 ("properties" | "patternProperties", Value::Object(fields)) => {
-                    let sent = fields.iter().filter(|(_, field)| field["readOnly"] != true);
+                    let sent = fields.iter().filter(|(_, field)| !is_read_only(field));
                     (keyword.as_str(), sent.map(|(name, field)| (name, self.convert(field))).collect())
                 }
                 ("required", Value::Array(names)) => {
-                    let is_sent = |name: &&Value| {
-                        name.as_str().is_some_and(|name| schema["properties"][name]["readOnly"] != true)
-                    };
+                    let is_sent =
+                        |name: &&Value| name.as_str().is_some_and(|name| !is_read_only(&schema["properties"][name]));
                     ("required", names.iter().filter(is_sent).cloned().collect())
                 }
                 // Documents often say `oneOf` of choices that overlap, and their servers do not mind.
@@ -77,6 +82,13 @@ impl<'a> Schemas<'a> {
                     ("exclusiveMaximum", schema["maximum"].clone())
                 }
                 ("exclusiveMinimum" | "exclusiveMaximum" | "required", Value::Bool(_)) => continue,
+                // Such as `.inf`.
+                ("minimum" | "maximum", Value::String(_)) => continue,
+                ("enum", Value::Array(all)) if schema["type"] == "string" => {
+                    let as_text =
+                        |one: &Value| if one.is_null() { Value::Null } else { crate::document::plain(one).into() };
+                    ("enum", all.iter().map(as_text).collect())
+                }
                 ("format", format) if format == "binary" => ("contentEncoding", "base64".into()),
                 (keyword, _) if DROPPED.contains(&keyword) || keyword.starts_with("x-") => continue,
                 (keyword, _) if OF_SCHEMAS.contains(&keyword) => (keyword, self.convert(value)),

@@ -22,10 +22,14 @@ pub(crate) struct Security(BTreeMap<String, Credential>);
 impl Security {
     pub fn new(document: &Value, source: &str) -> Self {
         let credential = |(key, scheme): (&String, &Value)| {
-            let place = match (scheme["type"].as_str()?, plain(&scheme["scheme"]).to_lowercase().as_str()) {
-                ("apiKey", _) => plain(&scheme["in"]),
+            let scheme = crate::schemas::target_of(document, scheme);
+            let place = match (
+                scheme["type"].as_str()?.to_lowercase().as_str(),
+                plain(&scheme["scheme"]).to_lowercase().as_str(),
+            ) {
+                ("apikey", _) => plain(&scheme["in"]).to_lowercase(),
                 ("http", "basic") => "basic".into(),
-                ("http", "bearer") | ("oauth2" | "openIdConnect", _) => "bearer".into(),
+                ("http", "bearer") | ("oauth2" | "openidconnect", _) => "bearer".into(),
                 _ => return None,
             };
             let secret = toolyard_types::text::variable_name(&format!("{source}_{key}"));
@@ -39,6 +43,11 @@ impl Security {
                 .filter_map(credential)
                 .collect(),
         )
+    }
+
+    pub fn unknown_in<'a>(&'a self, document: &'a Value) -> impl Iterator<Item = &'a String> {
+        let names = document["components"]["securitySchemes"].as_object().into_iter().flat_map(|all| all.keys());
+        names.filter(|name| !self.0.contains_key(*name))
     }
 
     /// Leaves out the choices that use a scheme that cannot be sent.

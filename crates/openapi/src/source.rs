@@ -124,10 +124,9 @@ fn answer(response: Response<Bytes>) -> Result<Json> {
         let error = ErrorKind::Tool
             .error(format!("the API answered {status}"))
             .detail(text::head(&String::from_utf8_lossy(bytes), 4000));
-        return Err(toolyard_types::Error {
-            retry_after: header("retry-after").and_then(|seconds| seconds.parse().ok()),
-            ..error
-        });
+        return Err(toolyard_egress::wait_in(response.headers())
+            .into_iter()
+            .fold(error, toolyard_types::Error::retry_after));
     }
     let media_type = header("content-type").unwrap_or("application/octet-stream");
     let is_media = ["image/", "audio/", "video/"].iter().any(|kind| media_type.starts_with(kind));

@@ -11,9 +11,19 @@ use toolyard_npm::{Executable, Npm, Started, Surroundings};
 use toolyard_sandbox::Shown;
 use toolyard_types::{ErrorKind, Program, Result};
 
+/// A script's project is shown for its code. Its keys take a grant, as any others do.
+fn without_keys(path: &std::path::Path) -> Shown {
+    let entries = path.read_dir().into_iter().flatten().flatten();
+    let keys = entries.filter(|entry| toolyard_files::holds_keys(&entry.file_name())).map(|entry| entry.path());
+    // Some call their Python environment `.env`.
+    let withheld = keys.filter(|path| !path.is_symlink() && !path.join("pyvenv.cfg").exists()).collect();
+    Shown { withheld, ..Shown::readable(path) }
+}
+
 /// `more_args` follow the program's own.
 pub async fn start(npm: &Npm, program: &Program, more_args: Vec<String>, around: Surroundings<'_>) -> Result<Started> {
-    let mut shown: Vec<Shown> = program.code.iter().filter(|path| path.exists()).map(Shown::readable).collect();
+    let mut shown: Vec<Shown> =
+        program.code.iter().filter(|path| path.exists()).map(|path| without_keys(path)).collect();
     let mut path = program.path.clone();
     if let Some(environment) = &program.python {
         let folder = python::present(npm, environment, around.progress).await?;

@@ -9,12 +9,14 @@
 mod control;
 mod descriptors;
 mod doors;
+mod heap;
 mod launcher;
 mod process;
 mod spec;
 mod usage;
 
 pub use doors::{Doors, MAX_PORTS, Refusals};
+pub use heap::release_free_memory;
 pub use launcher::become_launcher_if_asked;
 pub use process::{Exit, Process, Sandbox, Streams, raise_open_file_limit};
 pub use spec::{Budget, Method, Network, Shown, Spec};

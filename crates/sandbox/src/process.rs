@@ -84,7 +84,11 @@ impl Sandbox {
             .stdout(program_channel)
             .stderr(program_output)
             .spawn()?;
-        let launch = Launch { method: self.method, spec, hidden: self.hidden.clone(), scratch };
+        let is_shown =
+            |path: &PathBuf| spec.paths.iter().any(|it| path.starts_with(&it.path) && !it.withheld.contains(path));
+        let withheld = spec.paths.iter().flat_map(|shown| &shown.withheld).filter(|path| !is_shown(path));
+        let hidden = self.hidden.iter().chain(withheld).cloned().collect();
+        let launch = Launch { method: self.method, spec, hidden, scratch };
         control.write_all(&control::encode(&launch)?).await?;
         let process = Process {
             launcher,

@@ -81,20 +81,22 @@ pub struct Shown {
     pub private: bool,
     /// With namespaces, where it appears if that is not its own path.
     pub at: Option<PathBuf>,
+    /// What stays hidden in it, unless another path shows that too.
+    pub withheld: Vec<PathBuf>,
 }
 
 impl Shown {
     /// A path that every user may read, such as an installed package.
     pub fn public(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: false, private: false, at: None }
+        Self { path: path.into(), writable: false, private: false, at: None, withheld: Vec::new() }
     }
 
     pub fn readable(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: false, private: true, at: None }
+        Self { path: path.into(), writable: false, private: true, at: None, withheld: Vec::new() }
     }
 
     pub fn writable(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), writable: true, private: true, at: None }
+        Self { path: path.into(), writable: true, private: true, at: None, withheld: Vec::new() }
     }
 
     /// Makes a folder that belongs to the user whom programs run as.
@@ -104,7 +106,7 @@ impl Shown {
             // This fails for a user who is root only in name, and whose programs need no change.
             let _ = std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY));
         }
-        Ok(Self { path: path.into(), writable: true, private: false, at })
+        Ok(Self { path: path.into(), writable: true, private: false, at, withheld: Vec::new() })
     }
 
     pub fn place(&self) -> &Path {

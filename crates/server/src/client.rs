@@ -97,9 +97,12 @@ impl Api {
 
     /// Also returns why the ranking went by keywords alone, if it did.
     pub async fn search(&self, mut query: serde_json::Value, limit: usize) -> Result<(Vec<ToolView>, Option<String>)> {
-        let (mut tools, mut note) = (Vec::new(), None);
+        let (mut tools, mut note, mut offset) = (Vec::new(), None, 0);
         while tools.len() < limit {
-            (query["offset"], query["limit"]) = (tools.len().into(), (limit - tools.len()).min(PAGE_SIZE).into());
+            // A page lacks the tools that a rule denies, so its length is no guide to where the next starts.
+            let size = (limit - tools.len()).min(PAGE_SIZE);
+            (query["offset"], query["limit"]) = (offset.into(), size.into());
+            offset += size;
             let page: SearchAnswer = self.ask_bare("GET /api/tools/search", &query).await?.map_err(error_of)?;
             tools.extend(page.results.tools);
             note = page.note;

@@ -176,10 +176,22 @@ impl Route {
         [self.path.to_owned()].into_iter().chain(self.takes_key_in_path.then(|| format!("{KEY_PREFIX}{}", self.path)))
     }
 
+    /// A page's own GET has no `Origin`, and so keeps its cookie.
+    fn is_for_any_site(&self, server: &Server, request: &Request) -> bool {
+        let is_shared = || {
+            let (app, path) = request.uri().path().strip_prefix("/apps/")?.split_once('/')?;
+            Some(server.platform.app(app).ok()?.is_for_any_site(path))
+        };
+        self.is_executor
+            || (self.method == Method::GET
+                && request.headers().contains_key(header::ORIGIN)
+                && is_shared() == Some(true))
+    }
+
     async fn serve(&self, server: Arc<Server>, request: Request) -> Response {
         let is_for_a_person = self.is_page && self.method == Method::GET && !request.uri().path().contains("/api/");
         let page = is_for_a_person.then(|| request.uri().clone());
-        let mut audited = None;
+        let (mut audited, is_for_any_site) = (None, self.is_for_any_site(&server, &request));
         let mut response =
             self.handle(server.clone(), request, &mut audited).await.unwrap_or_else(|refusal| match page {
                 Some(page) => crate::pages::refuse(refusal, &page),
@@ -192,7 +204,7 @@ impl Route {
         let headers = response.headers_mut();
         headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-        if self.is_executor {
+        if is_for_any_site {
             headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
         }
         response
@@ -205,6 +217,7 @@ impl Route {
         request: Request,
         audited: &mut Option<Box<Audited>>,
     ) -> Handled<Response> {
+        let is_for_any_site = self.is_for_any_site(&server, &request);
         let (mut head, body) = request.into_parts();
         let params = RawPathParams::from_request_parts(&mut head, &())
             .await
@@ -216,7 +229,7 @@ impl Route {
         );
         let caller = match local {
             Some(_) => Arc::new(Caller::owner()),
-            None => server.admit(&head, self.access, key, self.is_executor).await?,
+            None => server.admit(&head, self.access, key, is_for_any_site).await?,
         };
         refuse_nul(params.iter().any(|(_, value)| value.contains('\0')))?;
         let place = server.load.enter(&caller.user, server.registry.settings().server.max_requests)?;

@@ -5,11 +5,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sea_orm::sqlx::postgres::PgConnectOptions;
 use sea_orm::sqlx::sqlite::SqliteSynchronous;
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbErr, EntityTrait, TransactionTrait};
 use sea_orm_migration::{MigratorTrait, seaql_migrations};
 use tokio::sync::OnceCell;
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, ErrorKind, Host, Result};
 
 use crate::migrations::Migrator;
 use crate::{Store, changes};
@@ -62,7 +63,7 @@ impl Location {
                 options
             }
             Self::Postgres(url) => {
-                let mut options = ConnectOptions::new(url);
+                let mut options = ConnectOptions::new(with_verified_tls(url));
                 options.max_connections(POSTGRES_CONNECTIONS).connect_timeout(Duration::from_secs(10));
                 // A node that is cut off in mid-change would otherwise hold up all the others.
                 options.map_sqlx_postgres_opts(|it| it.options([("idle_in_transaction_session_timeout", "60s")]));
@@ -73,11 +74,29 @@ impl Location {
         options.sqlx_logging(false);
         let mut opened = Database::connect(options).await.cannot(format_args!("open {}", self.describe()));
         if let (Err(error), Self::Postgres(url)) = (&mut opened, self) {
-            error.message = error.message.replace(url, "its URL");
-            error.hint =
-                Some("check that the server is up, and that the URL is postgres://USER:PASSWORD@HOST/DATABASE".into());
+            error.message = error.message.replace(&with_verified_tls(url), "its URL");
+            error.hint = Some(
+                "check that the server is up, and that the URL is postgres://USER:PASSWORD@HOST/DATABASE; \
+                    a remote one with no TLS needs ?sslmode=disable"
+                    .into(),
+            );
         }
         opened
+    }
+}
+
+/// PostgreSQL's own default gives the password to whoever answers. A socket, or a name with no dot such as a
+/// container's, is not remote.
+pub fn with_verified_tls(url: &str) -> String {
+    let host =
+        url.parse::<PgConnectOptions>().ok().filter(|it| it.get_socket().is_none()).map(|it| it.get_host().to_owned());
+    let is_remote = |host: &str| host.contains(['.', ':']) && Host::parse(host).is_some_and(|host| !host.is_loopback());
+    match host.is_some_and(|host| is_remote(&host))
+        && !url.contains("sslmode=")
+        && std::env::var_os("PGSSLMODE").is_none()
+    {
+        true => format!("{url}{}sslmode=verify-full", if url.contains('?') { '&' } else { '?' }),
+        false => url.into(),
     }
 }
 
@@ -175,5 +194,19 @@ impl Store {
             Ok::<_, DbErr>(())
         };
         migrate.await.cannot(format_args!("set up {}", self.location.describe()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_remote_database_needs_verified_tls() {
+        let is_verified =
+            |host: &str| super::with_verified_tls(&format!("postgres://a@{host}")).ends_with("verify-full");
+        assert_eq!(["db.example.com/b", "10.0.0.2/b?options=c"].map(is_verified), [true; 2]);
+        assert_eq!(
+            ["127.0.0.1/b", "postgres/b", "%2Ftmp/b", "db.example.com/b?sslmode=disable"].map(is_verified),
+            [false; 4]
+        );
     }
 }

@@ -34,7 +34,7 @@ mod versions;
 pub use agents::{Batch, DecisionFilter, Save};
 pub use changes::arriving_now;
 pub use columns::Packed;
-pub use connect::Location;
+pub use connect::{Location, with_verified_tls};
 pub use grants::GrantHolder;
 pub use health::Verdict;
 pub use market::{PostFilter, Posting};

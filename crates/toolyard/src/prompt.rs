@@ -1,10 +1,11 @@
 //! Questions to the user, and values from standard input.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
+use toolyard_files::read_bounded;
 use toolyard_registry::secrets::MAX_SECRET_BYTES;
 use toolyard_types::{Context, ErrorKind, Result, Secret, text};
 
@@ -91,10 +92,4 @@ pub fn secret(what: &str) -> Result<Secret> {
             .hint("give it from a file, with < FILE"));
     }
     Ok(value)
-}
-
-/// One byte past the limit, so that passing it shows.
-pub fn read_bounded(from: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    from.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -1,7 +1,6 @@
 //! Where commands act: on this home, or on the server in `TOOLYARD_URL`.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -111,12 +110,6 @@ impl Logins {
 
     /// Only its owner can read the file.
     pub fn save(&self) -> Result<()> {
-        let file = Self::file()?;
-        let save = || -> std::io::Result<()> {
-            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-            new.write_all(&serde_json::to_vec(self)?)?;
-            Ok(new.persist(&file).map(drop)?)
-        };
-        save().cannot(format_args!("write {}", file.display()))
+        toolyard_files::replace(&Self::file()?, toolyard_types::Json::of(self).as_str(), toolyard_files::Keep::Secret)
     }
 }

@@ -15,6 +15,9 @@ use url::Url;
 use super::Cx;
 use super::sql::{MAX_BYTES, Statement, late};
 
+/// A superuser is a member of every role.
+const REACHES_THE_MACHINE: &str =
+    "SELECT pg_has_role('pg_read_server_files', 'MEMBER') OR pg_has_role('pg_execute_server_program', 'MEMBER')";
 const SECRET: &str = "DATABASE_URL";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const QUERY_CANCELED: &str = "57014";
@@ -58,8 +61,8 @@ async fn options(cx: &Cx) -> Result<PgConnectOptions> {
     let address = address.ok_or_else(|| {
         hint(ErrorKind::Denied.error(format!("{named}:{port}, or the address that it leads to, is not granted")))
     })?;
-    let mode =
-        url.query_pairs().find(|(name, _)| name == "sslmode").map_or(Ok(PgSslMode::Prefer), |(_, mode)| mode.parse());
+    let usual = if address.is_loopback() { PgSslMode::Prefer } else { PgSslMode::VerifyFull };
+    let mode = url.query_pairs().find(|(name, _)| name == "sslmode").map_or(Ok(usual), |(_, mode)| mode.parse());
     let mode = mode.map_err(|_| ErrorKind::NeedsConfig.error(format!("{SECRET} has an unknown `sslmode`")))?;
     // A certificate ties a name to its server. Without one, only the address that was judged will do.
     let host = if matches!(mode, PgSslMode::VerifyFull) { named.into() } else { address.to_string() };
@@ -85,6 +88,10 @@ async fn execute(connection: &mut PgConnection, statement: &Statement, writes: b
     let mode = if writes { "WRITE" } else { "ONLY" };
     let begin = format!("BEGIN READ {mode}; SET LOCAL statement_timeout = {timeout_ms}; SELECT 1; SAVEPOINT start");
     connection.execute(AssertSqlSafe(begin)).await?;
+    if !writes && sqlx::query_scalar(REACHES_THE_MACHINE).fetch_one(&mut *connection).await? {
+        let cause = "that role can read the server's files, so querySql refuses it; make one that may only SELECT";
+        return Err(sqlx::Error::InvalidArgument(cause.into()));
+    }
     // This refuses anything but one whole statement.
     let prepared = connection.prepare(AssertSqlSafe(query.as_str()).into_sql_str()).await?;
     let columns: Vec<&str> = prepared.columns().iter().map(Column::name).collect();

@@ -3,10 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use hyper::Method;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolyard_egress::in_url;
 use toolyard_types::{ContentHash, Context, ErrorKind, Result, Secret};
 
 use super::{Cx, Table};
@@ -17,7 +17,6 @@ const KEYS: [&str; 4] = ["TWITTER_API_KEY", "TWITTER_API_SECRET", "TWITTER_ACCES
 const LIMITS: [(u32, i64); 2] = [(100, 15), (10_000, 24 * 60)];
 const MAX_WEIGHT: usize = 280;
 const URL_WEIGHT: usize = 23;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(super) fn add_to(table: &mut Table) {
     table
@@ -89,7 +88,6 @@ async fn tweet(cx: &Cx, text: &str, in_reply_to: Option<&str>) -> Result<Value> 
 
 /// A JSON body is no part of the signature. `keys` are in the order of [`KEYS`].
 fn authorization(url: &str, keys: &[Secret]) -> Result<String> {
-    let encoded = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
     let mut fields = vec![
         ("consumer_key", keys[0].expose().to_owned()),
         ("nonce", toolyard_store::new_id().replace('-', "")),
@@ -99,21 +97,17 @@ fn authorization(url: &str, keys: &[Secret]) -> Result<String> {
         ("version", "1.0".into()),
     ];
     let joined =
-        fields.iter().map(|(name, value)| format!("oauth_{name}={}", encoded(value))).collect::<Vec<_>>().join("&");
-    let key = format!("{}&{}", encoded(keys[1].expose()), encoded(keys[3].expose()));
+        fields.iter().map(|(name, value)| format!("oauth_{name}={}", in_url(value))).collect::<Vec<_>>().join("&");
+    let key = format!("{}&{}", in_url(keys[1].expose()), in_url(keys[3].expose()));
     let signer = Hmac::<sha1::Sha1>::new_from_slice(key.as_bytes()).cannot("sign the request")?;
     fields.push((
         "signature",
         BASE64_STANDARD
-            .encode(signer.chain_update(format!("POST&{}&{}", encoded(url), encoded(&joined))).finalize().into_bytes()),
+            .encode(signer.chain_update(format!("POST&{}&{}", in_url(url), in_url(&joined))).finalize().into_bytes()),
     ));
     Ok(format!(
         "OAuth {}",
-        fields
-            .iter()
-            .map(|(name, value)| format!("oauth_{name}=\"{}\"", encoded(value)))
-            .collect::<Vec<_>>()
-            .join(", ")
+        fields.iter().map(|(name, value)| format!("oauth_{name}=\"{}\"", in_url(value))).collect::<Vec<_>>().join(", ")
     ))
 }
 

@@ -8,6 +8,8 @@ use toolyard_types::Result;
 use super::{Block, Config, DOMAIN, Document, Domain, OwnRules, Rule, Semantic, Validator, merged};
 
 const SHARED_RULES: &str = "domain_rules";
+const DOMAIN_KEYS: &[&str] = &["entities", "measures", "semantics", "signals"];
+const VALIDATOR_KEYS: &[&str] = &["command", "config", "name"];
 const TOP_KEYS: &[&str] = &["name", "blocks", "philosophy", "domain", "validators", "sources", "cache", SHARED_RULES];
 const BLOCK_KEYS: &[&str] = &["path", "inputs", "outputs", "exclude", "skip_validators", "validators", SHARED_RULES];
 
@@ -28,6 +30,9 @@ impl Document {
     pub fn config(&self) -> Result<Config> {
         if !self.value.is_object() {
             return Err(self.fault(&[], "expected a map with `name` and `blocks`"));
+        }
+        if let Some(stray) = [&["rules"][..], &[DOMAIN, "rules"]].into_iter().find(|path| self.get(path).is_some()) {
+            return Err(self.fault(stray, "rules for every block go under `blocks.domain_rules`"));
         }
         let rules = |path: &[&str]| self.typed::<Vec<Rule>>(path).map(Option::unwrap_or_default);
         let mut shared = [rules(&[SHARED_RULES])?, rules(&["blocks", SHARED_RULES])?].concat();
@@ -144,7 +149,12 @@ impl Document {
     pub fn misspellings(&self) -> Vec<String> {
         let blocks = self.value["blocks"].as_object().into_iter().flatten();
         let maps = blocks.map(|(name, block)| (vec!["blocks", name], block, BLOCK_KEYS));
-        let mut notes = Vec::new();
+        let validators = self.value["validators"].as_array().map_or(&[][..], Vec::as_slice);
+        let places: Vec<String> = (0..validators.len()).map(|place| place.to_string()).collect();
+        let validators =
+            places.iter().zip(validators).map(|(place, it)| (vec!["validators", place], it, VALIDATOR_KEYS));
+        let (maps, mut notes) =
+            (maps.chain(validators).chain([(vec![DOMAIN], &self.value[DOMAIN], DOMAIN_KEYS)]), Vec::new());
         for (path, map, known) in [(Vec::new(), &self.value, TOP_KEYS)].into_iter().chain(maps) {
             for key in map.as_object().into_iter().flat_map(Map::keys).filter(|key| !known.contains(&key.as_str())) {
                 let is_meant = |known: &&&str| {

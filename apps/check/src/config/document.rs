@@ -1,6 +1,5 @@
 //! One file of rules as it was written, so that each fault in it has a line and a column.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -10,7 +9,7 @@ use serde::de::{DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_path_to_error::Segment;
 use serde_saphyr::Spanned;
-use toolyard_types::{ContentHash, Context, Error, ErrorKind, Json, Result, text};
+use toolyard_types::{ContentHash, Error, ErrorKind, Json, Result, text};
 
 const MAX_BYTES: usize = 32 << 20;
 const LONG_BYTES: usize = 32 << 10;
@@ -30,13 +29,8 @@ pub(crate) struct Document {
 struct Outline(IndexMap<String, (serde_saphyr::Location, Outline)>);
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-    let mut options = serde_saphyr::Options::default();
-    (options.strict_booleans, options.with_snippet) = (true, false);
-    if let Some(budget) = &mut options.budget {
-        (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) = (8_000_000, 4_000_000, 2 * MAX_BYTES);
-        // Every block may well use one anchor.
-        budget.enforce_alias_anchor_ratio = false;
-    }
+    let mut options = toolyard_files::yaml_options(text);
+    options.with_snippet = false;
     serde_saphyr::from_str_with_options(text, options)
 }
 
@@ -47,11 +41,7 @@ impl Document {
         if !file.is_file() {
             return Err(ErrorKind::NotFound.error(format!("there is no file {name}")));
         }
-        let mut bytes = Vec::new();
-        let opened = std::fs::File::open(file).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-        if opened.cannot(format_args!("read {name}"))? > MAX_BYTES {
-            return Err(invalid(&format!("passed the size limit of {} MiB", MAX_BYTES >> 20)));
-        }
+        let bytes = toolyard_files::read(file, MAX_BYTES)?;
         let text = text::decode(&bytes).ok_or_else(|| invalid("is not UTF-8").hint("save it as UTF-8"))?.into_owned();
         let memo = memos.filter(|_| text.len() > LONG_BYTES).map(|folder| {
             let place = ContentHash::of(std::path::absolute(file).unwrap_or_default().as_os_str().as_encoded_bytes());
@@ -68,7 +58,7 @@ impl Document {
             return Ok(Self { name, value, text, outline: OnceLock::new() });
         }
         let value = parse(&text).map_err(|fault| {
-            let (cause, at) = (fault.to_string(), fault.location().map(|at| (at.line(), at.column())));
+            let (cause, at) = (toolyard_files::yaml_fault(&fault), fault.location().map(|at| (at.line(), at.column())));
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
             located(&name, at, cause.split(", set DuplicateKeyPolicy").next().unwrap_or(cause))
         })?;

@@ -80,8 +80,11 @@ impl Address {
         writes: bool,
         work: impl AsyncFnOnce(&DatabaseConnection) -> Result<T, DbErr>,
     ) -> Result<T> {
-        let mut options =
-            ConnectOptions::new(if let Self::Postgres(url) = self { url.as_str() } else { "sqlite://file" });
+        let mut options = ConnectOptions::new(if let Self::Postgres(url) = self {
+            toolyard_store::with_verified_tls(url.as_str())
+        } else {
+            "sqlite://file".into()
+        });
         options.max_connections(1).connect_timeout(Duration::from_secs(10)).sqlx_logging(false);
         if let Self::Sqlite(file) = self {
             let file = file.clone();

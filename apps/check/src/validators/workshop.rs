@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
+use toolyard_app::off_the_runtime;
 use toolyard_egress::{Scrubber, scrub_key_patterns};
 use toolyard_registry::secrets::{DotEnv, looks_secret};
 use toolyard_types::{Access, Context, ErrorKind, Outcome, Result, text};
@@ -51,7 +52,7 @@ impl<'a> Workshop<'a> {
 
     pub(super) async fn view(&self) -> Result<&View> {
         let (project, patched, access) = (self.project.clone(), self.patched.clone(), self.setting.access.clone());
-        let make = || crate::off_the_runtime(move || View::of(&project, &patched, Access::clone(&access)));
+        let make = || off_the_runtime(move || View::of(&project, &patched, Access::clone(&access)));
         self.view.get_or_init(make).await.as_ref().map_err(Clone::clone)
     }
 }

@@ -65,6 +65,17 @@ pub struct Checked {
 }
 
 fn compile(pattern: &str) -> Result<Regex> {
+    // Either would never match, and so `notRegex` would always pass.
+    let is_in_slashes = pattern
+        .strip_prefix('/')
+        .and_then(|rest| rest.rsplit_once('/'))
+        .is_some_and(|(_, flags)| (1..=3).contains(&flags.len()) && flags.chars().all(|flag| "gimsu".contains(flag)));
+    if pattern.contains('\u{8}') || is_in_slashes {
+        let error = format!("`{}` would not be read as it was meant", text::head(pattern, 100).replace('\u{8}', "\\b"));
+        return Err(ErrorKind::Usage
+            .error(error)
+            .hint("put it in single quotes, with no slashes around it and no flags"));
+    }
     RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|fault| {
         ErrorKind::Usage
             .error(format!("`{}` is not a regular expression that can be used", text::head(pattern, 100)))

@@ -40,9 +40,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Scenario>> {
 }
 
 fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
-    let mut options = serde_saphyr::Options::default();
-    options.strict_booleans = true;
-    serde_saphyr::from_str_with_options(text, options).map_err(|fault| fault.to_string())
+    serde_saphyr::from_str_with_options(text, toolyard_files::yaml_options(text))
+        .map_err(|fault| toolyard_files::yaml_fault(&fault))
 }
 
 pub fn write(scenarios: &[Scenario]) -> Result<String> {

@@ -111,10 +111,9 @@ impl Agents {
     }
 
     pub async fn add_scenario(&self, caller: &Caller, mut scenario: Scenario) -> Result<ScenarioRecord> {
-        let named = scenario
-            .collection_id
-            .as_deref()
-            .ok_or_else(|| ErrorKind::Usage.error("a stored scenario needs a `collectionId`"))?;
+        let named = scenario.collection_id.as_deref().ok_or_else(|| {
+            ErrorKind::Usage.error("a stored scenario needs a `collectionId`").hint("add --collection NAME")
+        })?;
         let (collection_id, owner_id) = self.collection_for_scenarios(caller, named).await?;
         (scenario.collection_id, scenario.judge) = (Some(collection_id.clone()), scenario.judge.or(Some(true)));
         scenario.check()?;

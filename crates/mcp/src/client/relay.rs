@@ -12,7 +12,6 @@ use tokio::net::UnixStream;
 use tokio::sync::{Mutex, mpsc};
 use toolyard_types::{
     Access, ContentHash, Error, ErrorKind, Fields, Json, Listener, Original, Outcome, Result, Silent, Traffic, Wishes,
-    compiled_once,
 };
 
 use super::McpSource;

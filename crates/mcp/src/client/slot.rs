@@ -2,7 +2,6 @@
 //! processes must agree on: who runs it, what it offers, and how it last failed.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -174,12 +173,10 @@ impl Slot {
     }
 
     fn write(&self, name: &str, value: &impl Serialize) {
-        let write = |path: PathBuf| -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&serde_json::to_vec(value)?)?;
-            Ok(file.persist(path).map(drop)?)
+        let write = |path: PathBuf| {
+            toolyard_files::replace(&path, toolyard_types::Json::of(value).as_str(), toolyard_files::Keep::Cache)
         };
-        if let Err(error) = self.file(name).and_then(|path| write(path).cannot(format_args!("write {name}"))) {
+        if let Err(error) = self.file(name).and_then(write) {
             tracing::warn!("{error}");
         }
     }

@@ -75,7 +75,8 @@ impl ConfigFile {
                 name: name.clone(),
                 list: keys.iter().map(|key| (*key).into()).collect(),
                 project: project.cloned(),
-                is_disabled: entry["disabled"] == true || entry["enabled"] == false,
+                is_disabled: [Value::from(true), "true".into()].contains(&entry["disabled"])
+                    || [Value::from(false), "false".into()].contains(&entry["enabled"]),
                 denied_tools: [names_in(&entry["disabledTools"]), names_in(&entry["excludeTools"])].concat(),
                 only_tools: names_in(&entry["includeTools"]),
                 server: server_of(entry),
@@ -174,7 +175,7 @@ fn input_of(value: &Value) -> CstInputValue {
 }
 
 fn names_in(list: &Value) -> Vec<String> {
-    Vec::deserialize(list).unwrap_or_default()
+    list.as_str().map_or_else(|| Vec::deserialize(list).unwrap_or_default(), |one| vec![one.into()])
 }
 
 fn server_of(entry: &Value) -> Result<Server> {
@@ -191,6 +192,9 @@ fn server_of(entry: &Value) -> Result<Server> {
         let members = entry[key].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         members.map(|(name, value)| (name.clone(), plain(value))).collect()
     };
+    if let Some(key) = ["env", "headers"].iter().find(|key| !entry[key].is_object() && !entry[key].is_null()) {
+        return Err(ErrorKind::Usage.error(format!("its `{key}` is not an object of names and values")));
+    }
     let mut words = match text_at(&["command"]) {
         // Cursor takes a whole command line here.
         Some(line)

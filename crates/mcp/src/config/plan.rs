@@ -69,6 +69,8 @@ pub struct Plan {
     pub settings: BTreeMap<String, String>,
     /// Each with whether it can be written.
     pub folders: BTreeMap<PathBuf, bool>,
+    /// Folders that it names, and that hold all of the user's files. They take a grant by hand.
+    pub withheld: Vec<PathBuf>,
     pub hosts: BTreeSet<HostRule>,
     /// Those of the hosts that do not speak HTTP.
     pub databases: BTreeSet<HostRule>,
@@ -104,6 +106,15 @@ fn has_named_secret(value: &str) -> bool {
     pairs.any(|(name, value)| is_named_as_secret(name) && !value.is_empty())
 }
 
+/// As in `user:password@tcp(db)/name`, or a URL whose password was not escaped.
+fn has_password(value: &str) -> bool {
+    let rest = value.split_once("://").map_or(value, |(_, rest)| rest);
+    let login =
+        rest.rsplit_once('@').filter(|_| value.contains("://") || value.contains("@tcp(") || value.contains("@unix("));
+    let is_port = |rest: &str| rest.split('/').next().is_some_and(|port| port.parse::<u16>().is_ok());
+    login.and_then(|(login, _)| login.split_once(':')).is_some_and(|(user, rest)| !user.contains('/') && !is_port(rest))
+}
+
 /// A long run of letters and digits with no words in it, or a key of a well-known shape.
 fn looks_like_key(value: &str) -> bool {
     let is_random = |run: &str| {
@@ -118,6 +129,31 @@ fn host_of(url: &Url) -> Option<HostRule> {
     let usual = DATABASE_PORTS.iter().find(|(scheme, _)| url.scheme().starts_with(scheme)).map(|(_, port)| *port);
     let rule: HostRule = url.host_str()?.parse().ok()?;
     Some(HostRule { port: url.port().or(usual), ..rule })
+}
+
+/// A server that keeps a file also makes others beside it, such as a journal.
+fn take_path(name: &str, path: &Path, plan: &mut Plan) -> Option<PathBuf> {
+    let parent = path.parent().unwrap_or(path).canonicalize().ok()?;
+    let path =
+        path.canonicalize().ok().or_else(|| path.extension().and(path.file_name()).map(|file| parent.join(file)))?;
+    let is_kept = ["db", "duckdb", "jsonl", "log", "sqlite", "sqlite3"]
+        .iter()
+        .any(|kind| path.extension().is_some_and(|own| own == *kind))
+        || (!is_named_as_secret(name)
+            && ["MEMORY", "STORE", "STORAGE"].iter().any(|word| name.to_uppercase().contains(word)));
+    let is_too_wide =
+        |folder: &Path| folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder));
+    let (granted, writable) = match path.is_dir() {
+        true if is_too_wide(&path) => {
+            plan.withheld.push(path.clone());
+            return Some(path);
+        }
+        true => (path.clone(), true),
+        false if is_kept && !is_too_wide(&parent) => (parent, true),
+        false => (Some(path.clone()).filter(|path| path.exists())?, is_kept),
+    };
+    plan.folders.insert(granted, writable);
+    Some(path)
 }
 
 impl Planner<'_> {
@@ -143,6 +179,9 @@ impl Planner<'_> {
             return Ok(plan);
         }
         plan.server.words = words;
+        let folder =
+            server.folder.as_ref().map(|folder| self.project.join(self.expand(folder, &server.env, &mut plan)));
+        plan.server.folder = folder.map(|folder| folder.display().to_string());
         let first = plan.server.words.len() - args.len().min(plan.server.words.len() - 1);
         // An interpreter's script is its code, which needs no grant.
         let mut is_script_to_come = matches!(runner, Runner::Program(..));
@@ -174,8 +213,6 @@ impl Planner<'_> {
                 false => plan.server.env.insert(name.clone(), value),
             };
         }
-        let folder = server.folder.as_ref().map(|folder| self.expand(folder, &server.env, &mut plan));
-        plan.server.folder = folder.map(|folder| self.project.join(folder).display().to_string());
         // A key is most likely for the service whose address is set beside it, and not for a database.
         let keyed: BTreeSet<HostRule> = plan.secrets.values().flat_map(|found| found.grant.hosts.clone()).collect();
         for found in plan.secrets.values_mut().filter(|found| found.grant.hosts.is_empty()) {
@@ -207,6 +244,11 @@ impl Planner<'_> {
     /// Fills in the client's variables. One that holds a key, or is not set, becomes a secret.
     fn expand(&self, text: &str, own: &BTreeMap<String, String>, plan: &mut Plan) -> String {
         let home = || std::env::home_dir().unwrap_or_default().display().to_string();
+        // Gemini's files need no braces.
+        let is_variable =
+            |name: &&str| text::is_variable_name(name) && self.variable.is_some_and(|of| of(name).is_some());
+        let braced = text.strip_prefix('$').filter(is_variable).map(|name| format!("${{{name}}}"));
+        let text = braced.as_deref().unwrap_or(text);
         let (mut expanded, mut rest) =
             text.strip_prefix("~/").map_or((String::new(), text), |rest| (home() + "/", rest));
         while let Some((before, (inside, after))) =
@@ -242,14 +284,14 @@ impl Planner<'_> {
         let is_plain = ["true", "false", "none", "oauth", "basic", "bearer"].contains(&value.to_lowercase().as_str());
         // A key in base64 can start with a slash, but has no dot.
         let is_path = value.starts_with(['/', '.'])
-            && (!is_named_as_secret(name) || value.contains('.') || Path::new(value).exists());
+            && (!is_named_as_secret(name) || (value.contains('/') && value.contains('.')) || Path::new(value).exists());
         let is_place = is_path || (value.contains("://") && !value.contains(['@', '?']) && !looks_like_key(value));
         let is_id = text::variable_name(name).ends_with("_ID") && !is_named_as_secret(name);
         !is_plain
             && !is_place
             && !is_id
             && value.len() >= 4
-            && (is_named_as_secret(name) || looks_like_key(value) || has_named_secret(value))
+            && (is_named_as_secret(name) || looks_like_key(value) || has_named_secret(value) || has_password(value))
     }
 
     /// Returns the template that stands for it.
@@ -305,8 +347,9 @@ impl Planner<'_> {
             }
             return hidden;
         }
-        if (value.starts_with(['/', '.']) || (value.contains(['/', '.']) && self.project.join(value).exists()))
-            && let Some(path) = self.take_path(name, value, plan)
+        let path = self.project.join(plan.server.folder.as_deref().unwrap_or_default()).join(value);
+        if (value.starts_with(['/', '.']) || (value.contains(['/', '.']) && path.exists()))
+            && let Some(path) = take_path(name, &path, plan)
         {
             return path.display().to_string();
         }
@@ -321,30 +364,6 @@ impl Planner<'_> {
             Some((before, (key, after))) => format!("{before}Bearer {}{after}", self.own_secret("token", key, plan)),
             None => hide(plan),
         }
-    }
-
-    /// A server that keeps a file also makes others beside it, such as a journal.
-    fn take_path(&self, name: &str, typed: &str, plan: &mut Plan) -> Option<PathBuf> {
-        let path = self.project.join(typed);
-        let parent = path.parent()?.canonicalize().ok()?;
-        let path = path
-            .canonicalize()
-            .ok()
-            .or_else(|| path.extension().and(path.file_name()).map(|file| parent.join(file)))?;
-        let is_kept = ["db", "duckdb", "jsonl", "log", "sqlite", "sqlite3"]
-            .iter()
-            .any(|kind| path.extension().is_some_and(|own| own == *kind))
-            || (!is_named_as_secret(name)
-                && ["MEMORY", "STORE", "STORAGE"].iter().any(|word| name.to_uppercase().contains(word)));
-        let is_too_wide =
-            parent.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(&parent));
-        let (granted, writable) = match path.is_dir() {
-            true => (path.clone(), true),
-            false if is_kept && !is_too_wide => (parent, true),
-            false => (Some(path.clone()).filter(|path| path.exists())?, is_kept),
-        };
-        plan.folders.insert(granted, writable);
-        Some(path)
     }
 
     fn plan_remote(&self, url: &str, headers: BTreeMap<String, String>, plan: &mut Plan) {

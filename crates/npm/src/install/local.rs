@@ -70,7 +70,7 @@ impl LocalPackage {
             let relative: PathBuf =
                 path.components().filter(|part| matches!(part, Component::Normal(_))).skip(1).collect();
             // A plain `tar` of a working folder takes these along.
-            let is_private = relative.iter().any(|name| name == ".git" || name.as_encoded_bytes().starts_with(b".env"));
+            let is_private = relative.iter().any(toolyard_files::holds_keys);
             if is_private || relative.as_os_str().is_empty() || !entry.header().entry_type().is_file() {
                 continue;
             }

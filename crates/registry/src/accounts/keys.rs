@@ -11,6 +11,7 @@ use toolyard_types::{ErrorKind, Result, Scope, Secret, text};
 
 use crate::{Caller, Registry};
 
+const SSO_KEY_LIFE: chrono::TimeDelta = chrono::TimeDelta::days(90);
 const MAX_KEYS: usize = 1000;
 const LIMITED_SCOPES: [Scope; 2] = [Scope::Search, Scope::Run];
 
@@ -79,7 +80,10 @@ impl Registry {
         }
         // A session may make keys that outlast it. A key may not.
         let is_key = self.store.tokens(&caller.user, Purpose::Key).await?.iter().any(|key| key.id == caller.key);
-        let expires_at = new.expires_at.into_iter().chain(caller.expires_at.filter(|_| is_key)).min();
+        // Nothing tells us when someone leaves the provider.
+        let is_from_provider = self.settings.sso.is_some() && self.store.has_identity(&caller.user).await?;
+        let latest = [caller.expires_at.filter(|_| is_key), is_from_provider.then(|| Utc::now() + SSO_KEY_LIFE)];
+        let expires_at = new.expires_at.into_iter().chain(latest.into_iter().flatten()).min();
         let (token, secret) = self
             .issue(
                 &caller.user,

@@ -51,13 +51,23 @@ impl Registry {
         progress: &dyn Progress,
     ) -> Result<Vec<HealthHistory>> {
         let (versions, mut histories) = (self.versions_in_view(caller, wanted, progress).await?, Vec::new());
+        let viewer = self.viewer(caller).await?;
         let all = versions.iter().flat_map(|(source, version, tools)| {
-            tools
-                .iter()
-                .map(|stored| (format!("{}@{}::{}", source.identity.name, version.label, stored.tool.name), &stored.id))
+            let id =
+                move |stored: &StoredTool| format!("{}@{}::{}", source.identity.name, version.label, stored.tool.name);
+            tools.iter().map(move |stored| (id(stored), source, stored))
         });
-        for (tool, id) in all.skip(tools.offset as usize).take(tools.limit as usize).collect::<Vec<_>>() {
-            histories.push(HealthHistory { tool, checks: self.store.verdicts(id, checks).await? });
+        for (tool, source, stored) in all.skip(tools.offset as usize).take(tools.limit as usize).collect::<Vec<_>>() {
+            let mut checks = self.store.verdicts(&stored.id, checks).await?;
+            let provides =
+                |name: &str| viewer.granted.get(&source.id).is_some_and(|(_, provided)| provided.contains(name));
+            if stored.tool.env.iter().any(|need| provides(&need.name)) && stored.tool.required_env().all(provides) {
+                for check in checks.iter_mut().filter(|check| check.health == Health::NeedsConfig) {
+                    (check.health, check.detail) =
+                        (Health::Unknown, Some("probes run without the keys that you granted".into()));
+                }
+            }
+            histories.push(HealthHistory { tool, checks });
         }
         Ok(histories)
     }

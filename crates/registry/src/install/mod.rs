@@ -122,7 +122,10 @@ impl Registry {
         acceptance: Acceptance,
     ) -> Result<Option<StoredSource>> {
         let source = match self.source_named(caller, name).await? {
-            None if acceptance != Acceptance::Added => self.store.namesakes(&caller.user, name).await?.pop(),
+            None if acceptance != Acceptance::Added => match self.store.namesakes(&caller.user, name).await?.pop() {
+                None => return self.refuse_near_miss(caller, name).await.map(|()| None),
+                namesake => namesake,
+            },
             holder => holder,
         };
         let is_starter_server = |origin: &str| {
@@ -140,6 +143,19 @@ impl Registry {
             true => error.hint(format!("for yours: toolyard add {origin}; for npm's: {free_it}toolyard add {name}")),
             false => error.hint(format!("toolyard show {name}")),
         })
+    }
+
+    /// A slip of the shift key must not install a stranger's package.
+    async fn refuse_near_miss(&self, caller: &Caller, name: &str) -> Result<()> {
+        let own = self.store.sources(&caller.user).await?;
+        match own.iter().find(|source| source.holds_name && source.identity.name.eq_ignore_ascii_case(name)) {
+            Some(meant) => Err(ErrorKind::NotFound.error(format!("{name} is not installed")).hint(format!(
+                "did you mean {}? For npm's: toolyard add {}",
+                meant.identity.name,
+                text::shell_word(name)
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) async fn install_local(

@@ -85,6 +85,12 @@ impl Registry {
         if is_latest {
             self.store.change_source(&source.id, |source| source.accepted = version.hash.clone()).await?;
         }
+        if namesakes.iter().any(|other| other.holds_name && other.identity != identity) {
+            let name = &package.name;
+            progress.notice(&format!(
+                "here, {name} still means the one that was added; to change that: toolyard remove {name}"
+            ));
+        }
         let changes = self.changes_between(before, &version).await?;
         let source =
             StoredSource { accepted: if is_latest { version.hash.clone() } else { source.accepted.clone() }, ..source };
@@ -96,7 +102,10 @@ impl Registry {
         let SourceRef::Named { name, version: Some(label) } = wanted else {
             return Err(ErrorKind::Usage.error("name the version to withdraw, as name@1.2.3"));
         };
-        let source = self.stored_source(caller, wanted).await?;
+        let holder = self.stored_source(caller, wanted).await?;
+        // The folder that it was published from may hold the name.
+        let namesakes = self.store.namesakes(&holder.identity.owner, name).await?;
+        let source = namesakes.into_iter().find(|it| it.identity.origin == PUBLISHED_ORIGIN).unwrap_or(holder);
         // Whoever may publish a version may withdraw one.
         if !self.viewer(caller).await?.owners.contains(&source.identity.owner) {
             self.check_manages(caller, &source.identity.owner, name).await?;

@@ -71,7 +71,7 @@ impl NpmClient {
             let mut response = request.send().await.map_err(unreachable)?;
             let status = response.status();
             if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
-                let wait = asked_wait(&response).unwrap_or(FIRST_WAIT * 2u32.pow(attempt - 1));
+                let wait = toolyard_egress::wait_in(response.headers()).unwrap_or(FIRST_WAIT * 2u32.pow(attempt - 1));
                 if attempt == ATTEMPTS || wait > LONGEST_WAIT {
                     return Err(failed(status.to_string()).retry_after(wait));
                 }
@@ -93,11 +93,4 @@ impl NpmClient {
         }
         Ok(None)
     }
-}
-
-/// `Retry-After` is seconds or a date.
-fn asked_wait(response: &reqwest::Response) -> Option<Duration> {
-    let asked = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
-    let until = || (chrono::DateTime::parse_from_rfc2822(asked).ok()?.to_utc() - chrono::Utc::now()).to_std().ok();
-    asked.parse().map(Duration::from_secs).ok().or_else(until)
 }

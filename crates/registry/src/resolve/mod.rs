@@ -164,7 +164,7 @@ impl Registry {
         let names = sources
             .iter()
             .map(|source| source.identity.name.as_str())
-            .filter(|name| !wanted.starts_with(&format!("{name}@")));
+            .filter(|name| *name != wanted && !wanted.starts_with(&format!("{name}@")));
         let hint = match closest(&wanted, names) {
             Some(closest) => format!("did you mean {closest}?"),
             None => format!("toolyard add {}", text::shell_word(&wanted)),

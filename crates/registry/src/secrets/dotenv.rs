@@ -83,15 +83,25 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
             .match_indices('#')
             .find(|(at, _)| line[..*at].ends_with(char::is_whitespace))
             .map_or(line.len(), |(at, _)| at);
-        return Ok((expand(line[..end].trim(), earlier)?, rest));
+        let value = line[..end].trim();
+        let is_assignment = |word: &str| word.split_once('=').is_some_and(|(name, _)| is_upper_name(name));
+        if value.starts_with("$(") || value.split_whitespace().skip(1).any(is_assignment) {
+            return Err(
+                "needs a shell to read it; give one NAME=value a line, or use single quotes to keep it as it is",
+            );
+        }
+        return Ok((expand(value, earlier)?, rest));
     };
+    // Its backslashes are no escapes, unless they are doubled.
+    let is_windows_path =
+        matches!(start.as_bytes(), [_, drive, b':', b'\\', next, ..] if drive.is_ascii_alphabetic() && *next != b'\\');
     // What comes before an escaped dollar sign is expanded apart, so that the sign starts nothing.
     let (mut expanded, mut value) = (String::new(), String::new());
     let mut characters = start[1..].chars();
     loop {
         match characters.next().ok_or("opens a quote that is never closed")? {
             character if character == quote => break,
-            '\\' if quote == '"' => match characters.next() {
+            '\\' if quote == '"' && !is_windows_path => match characters.next() {
                 Some('n') => value.push('\n'),
                 Some('r') => value.push('\r'),
                 Some('$') => expanded += &(expand(&std::mem::take(&mut value), earlier)? + "$"),
@@ -108,12 +118,23 @@ fn value_of<'a>(text: &'a str, earlier: &BTreeMap<String, Secret>) -> Result<(St
     Ok((if quote == '"' { expanded + &expand(&value, earlier)? } else { value }, rest))
 }
 
-/// Replaces `${NAME}` with an earlier line's value. A bare `$` stays, since passwords contain them.
+fn is_upper_name(name: &str) -> bool {
+    text::is_variable_name(name) && !name.contains(char::is_lowercase)
+}
+
+/// Replaces `${NAME}` with an earlier line's value. A bare `$` stays, since passwords contain them, unless the whole
+/// value is an earlier `$NAME`.
 fn expand(value: &str, earlier: &BTreeMap<String, Secret>) -> Result<String, &'static str> {
+    if let Some(same) = value.strip_prefix('$').and_then(|name| earlier.get(name)) {
+        return Ok(same.expose().into());
+    }
     let mut pieces = value.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let known = piece.split_once('}').and_then(|(name, rest)| Some([earlier.get(name)?.expose(), rest]));
+        let known = piece.split_once('}').and_then(|(inside, rest)| {
+            let (name, fallback) = inside.split_once(":-").map_or((inside, None), |(name, usual)| (name, Some(usual)));
+            Some([earlier.get(name).map(Secret::expose).or(fallback)?, rest])
+        });
         expanded.extend(
             known.ok_or("refers to a ${NAME} that no earlier line sets; to keep it as it is, use single quotes")?,
         );
@@ -144,6 +165,9 @@ mod tests {
             ("A=`it's`;", "it's"),
             ("A={\"k\": \"v\"}", "{\"k\": \"v\"}"),
             ("B=x\nA=${B}/y", "x/y"),
+            ("B=x\nA=$B", "x"),
+            ("A=${B:-usual}", "usual"),
+            (r#"A="C:\new\root""#, r"C:\new\root"),
         ] {
             assert_eq!(DotEnv::parse(file.as_bytes()).unwrap().values["A"].expose(), value, "{file}");
         }
@@ -153,9 +177,17 @@ mod tests {
 
     #[test]
     fn a_bad_line_is_named_and_not_quoted() {
-        for line in
-            ["hunter2", "1A=hunter2", "A=\"hunter2", "A=\"hunter\"2", "A=“hunter2”", "A=${hunter2}", "https://hunter2"]
-        {
+        for line in [
+            "hunter2",
+            "1A=hunter2",
+            "A=\"hunter2",
+            "A=\"hunter\"2",
+            "A=“hunter2”",
+            "A=${hunter2}",
+            "https://hunter2",
+            "A=$(cat hunter2)",
+            "export A=a B=hunter2",
+        ] {
             let error = DotEnv::parse(format!("Z=\"two\nlines\"\n{line}\n").as_bytes()).unwrap_err();
             assert!(error.message.starts_with("line 3 ") && !error.message.contains("hunter"), "{line}: {error}");
         }

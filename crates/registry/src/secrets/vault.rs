@@ -3,8 +3,8 @@
 //! The key file has one key on each line, in hexadecimal. The first seals. There are more only
 //! during a rotation, so that a crash at any point leaves every secret readable.
 
-use std::io::{ErrorKind::NotFound, Write};
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind::NotFound;
+use std::path::PathBuf;
 
 use aes_gcm::Aes256Gcm;
 use aes_gcm::aead::{Aead, Generate, Key, KeyInit, Nonce, Payload};
@@ -72,17 +72,7 @@ impl Vault {
     fn save(&self) -> Result<()> {
         let KeyPlace::File(file) = &self.place else { return Ok(()) };
         let lines = Secret::new(self.keys.iter().map(|key| hex::encode(key) + "\n").collect::<String>());
-        let save = || {
-            // The file may be a link to somewhere safer.
-            let file = file.canonicalize().unwrap_or_else(|_| file.clone());
-            let folder = file.parent().unwrap_or(Path::new("/"));
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
-            new.write_all(lines.expose().as_bytes())?;
-            new.as_file().sync_all()?;
-            new.persist(&file)?;
-            std::fs::File::open(folder)?.sync_all()
-        };
-        save().cannot(format_args!("write {}", file.display()))
+        toolyard_files::replace(file, lines.expose(), toolyard_files::Keep::Secret)
     }
 
     pub fn seal(&self, owner: &str, name: &str, value: &Secret) -> Result<SealedSecret> {

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use chrono::SecondsFormat;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toolyard_files::csv::as_text;
 use toolyard_registry::market::{Issue, LedgerLine};
 use toolyard_store::Window;
 use toolyard_types::{Context, Credit, Result, Scope};
@@ -69,13 +70,4 @@ fn to_csv(lines: Vec<LedgerLine>) -> Result<Vec<u8>> {
         csv.serialize(row).cannot("write the statement")?;
     }
     csv.into_inner().cannot("write the statement")
-}
-
-/// A spreadsheet runs a cell that starts as a formula does. Some also start a cell at a semicolon or a tab.
-fn as_text(text: &str) -> String {
-    let guard = |cell: &str| {
-        let is_formula = cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        if is_formula { format!("'{cell}") } else { cell.to_owned() }
-    };
-    text.split_inclusive([';', '\t', '\r', '\n']).map(guard).collect()
 }

@@ -166,23 +166,10 @@ async fn add_launched(
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    let bytes = read_file(file, toolyard_registry::MAX_DOCUMENT_BYTES)?;
+    let bytes = toolyard_files::read(file, toolyard_registry::MAX_DOCUMENT_BYTES)?;
     text::decode(&bytes)
         .map(Into::into)
         .ok_or_else(|| ErrorKind::Usage.error(format!("{} is not UTF-8", file.display())).hint("save it as UTF-8"))
-}
-
-pub(super) fn read_file(file: &Path, max_bytes: usize) -> Result<Vec<u8>> {
-    let bytes = std::fs::File::open(file).and_then(|opened| prompt::read_bounded(opened, max_bytes));
-    let bytes = bytes.cannot(format_args!("read {}", file.display()))?;
-    match bytes.len() > max_bytes {
-        true => Err(ErrorKind::TooLarge.error(format!(
-            "{} passed the size limit of {} MiB",
-            file.display(),
-            max_bytes >> 20
-        ))),
-        false => Ok(bytes),
-    }
 }
 
 /// A key never takes the name of a stored secret that is not this source's alone.

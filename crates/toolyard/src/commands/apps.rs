@@ -2,14 +2,15 @@
 
 use clap::{ArgMatches, Subcommand};
 use serde_json::json;
-use toolyard_app::{App, AppStatus};
+use toolyard_app::{App, AppStatus, Platform};
+use toolyard_registry::{Home, Registry};
 use toolyard_server::{Api, no_query};
 use toolyard_types::{ErrorKind, Result};
 
 use crate::cli::Format;
 use crate::output;
 use crate::progress::Terminal;
-use crate::session::{Session, open_registry};
+use crate::session::Session;
 
 pub static ALL: &[&dyn App] = &[
     #[cfg(feature = "bot")]
@@ -63,7 +64,12 @@ pub async fn dispatch(session: &Session, command: Command) -> Result<()> {
 
 /// An app's commands act on this machine's files, so they always use this home.
 pub async fn run(app: &dyn App, arguments: &ArgMatches, terminal: &Terminal) -> Result<u8> {
-    let platform = open_registry().await?;
+    let home = Home::from_env()?;
+    let npm = home.npm()?;
+    if app.needs_worker(arguments) {
+        npm.boot_ahead().await;
+    }
+    let platform = Platform::open(Registry::open(&home, npm).await?, ALL).await?;
     let outcome = tokio::select! {
         biased;
         outcome = app.command(&platform, arguments, terminal) => outcome,

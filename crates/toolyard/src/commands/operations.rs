@@ -57,7 +57,8 @@ pub async fn restore(file: &Path) -> Result<()> {
 }
 
 pub async fn move_to_postgres() -> Result<()> {
-    let (home, set_aside) = (own_home()?, own_home()?.move_to_postgres(app_tables).await?);
+    let home = own_home()?;
+    let set_aside = home.move_to_postgres(app_tables).await?;
     open_registry().await?.audited("move-to-postgres", json!({}), async { Ok(()) }).await?;
     output::remark(&format!("Moved to PostgreSQL. The old database is kept as {}", set_aside.display()));
     if home.key_is_a_file() && home.key_file().exists() {

@@ -58,7 +58,7 @@ pub async fn dispatch(session: &Session, command: Command) -> Result<()> {
             json!({"pattern": pattern, "permission": permission, "team": team, "everyone": everyone}),
         )
         .await?;
-    output::remark(&format!("{} {pattern}", permission.unwrap_or("No rule for")));
+    output::remark(&format!("{} {pattern}", permission.unwrap_or("Removed the rule for")));
     // A misspelt rule would guard nothing.
     let (source, tool) = pattern.split_once("::").unwrap_or_default();
     let shown = json!({"source": source, "tool": Some(tool).filter(|tool| !tool.contains(['*', '/']))});

@@ -57,6 +57,7 @@ fn print(Reply { result, log, notes, run_id, .. }: Reply, progress: &Terminal) -
 }
 
 fn read_input(argument: Option<String>, limits: &Limits) -> Result<Json> {
+    let is_piped = argument.as_deref() == Some("-");
     let mut bytes = argument.unwrap_or_else(|| "{}".into()).into_bytes();
     if bytes == b"-" {
         bytes.clear();
@@ -74,8 +75,11 @@ fn read_input(argument: Option<String>, limits: &Limits) -> Result<Json> {
         return Err(ErrorKind::Usage.error("the input is empty").hint("leave it out to send {}"));
     }
     serde_json::from_str(&json).map_err(|fault| {
-        ErrorKind::Usage
-            .error(format!("the input is not JSON: {fault}"))
-            .hint(r#"put it in single quotes, as in '{"text":"hello"}', or pass - and pipe it in"#)
+        let error = ErrorKind::Usage.error(format!("the input is not JSON: {fault}"));
+        if is_piped {
+            error
+        } else {
+            error.hint(r#"put it in single quotes, as in '{"text":"hello"}', or pass - and pipe it in"#)
+        }
     })
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use serde_json::json;
+use toolyard_files::read_bounded;
 use toolyard_registry::secrets::{DotEnv, MAX_DOTENV_BYTES, SecretSummary, check_variable_name};
 use toolyard_server::no_query;
 use toolyard_types::{Context, ErrorKind, Result, Secret};
 
 use super::ALL;
 use crate::cli::Format;
-use crate::prompt::read_bounded;
 use crate::session::Session;
 use crate::{output, prompt};
 
@@ -109,6 +109,7 @@ pub(super) fn read_dotenv(file: &Path) -> Result<DotEnv> {
         _ => std::fs::File::open(file).and_then(|file| read_bounded(file, MAX_DOTENV_BYTES)),
     };
     DotEnv::parse(&bytes.cannot(format_args!("read {}", file.display()))?)
+        .map_err(|error| toolyard_types::Error { message: format!("{}: {error}", file.display()), ..error })
 }
 
 pub(super) async fn store(session: &Session, team: Option<&str>, values: &BTreeMap<String, Secret>) -> Result<()> {

@@ -13,6 +13,8 @@ use crate::progress::Notices;
 use crate::session::{open_registry, variable};
 use crate::{output, telemetry};
 
+const TRIM_EVERY: std::time::Duration = std::time::Duration::from_secs(10);
+
 #[derive(Args)]
 pub struct Serve {
     #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
@@ -67,6 +69,12 @@ pub async fn serve(Serve { listen, metrics, node_address }: Serve) -> Result<()>
         let spares = async { warming.npm().keep_spares(&Silent).await.unwrap_or_else(|error| output::error(&error)) };
         tokio::join!(warming.start_jobs(), spares);
         let _ = tokio::join!(warming.keep_indexed(&Notices), warming.tend_servers(), warming.popularity());
+    });
+    tokio::spawn(async {
+        loop {
+            tokio::time::sleep(TRIM_EVERY).await;
+            let _ = tokio::task::spawn_blocking(toolyard_sandbox::release_free_memory).await;
+        }
     });
     let served = tokio::select! {
         served = toolyard_server::serve(registry.clone(), listeners, super::asked_to_stop()) => served,

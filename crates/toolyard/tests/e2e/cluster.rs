@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::mcp_client::{STATELESS, text_of};
+use crate::mcp_client::{STATELESS, listening, text_of};
 use crate::model_mock::ModelMock;
 use crate::postgres::Postgres;
-use crate::server::{Client, column};
+use crate::server::{Client, Running, column, free_port};
 use crate::writing::{COUNTS, TOOL, go_live, maker};
-use crate::yard::{TestYard, eventually};
+use crate::yard::{TestYard, eventually, provided};
 
 const ADMIN: &str = "key create --scope search,run,collections,usage,publish,keys,approve,admin";
 
@@ -119,6 +119,28 @@ fn servers_and_sessions_live_on_one_node_and_are_reached_through_any() {
     home.stop();
     second.shell("status memory --restart").ok();
     assert!(!remembers(&yonder));
+}
+
+#[test]
+fn a_round_robin_balancer_serves_a_session_on_a_remote_server() {
+    let (yards, (_remote, url)) = (nodes::<2>(), listening("mcp/server.js", &["stateful", "reports", "http"]));
+    yards[0].run(&["add", "--mcp", &format!("{url}/mcp"), "--name", "far"]).ok();
+    let (key, servers, port) = (yards[0].shell(ADMIN).line(), yards.each_ref().map(TestYard::serve), free_port());
+    let [one, other] = servers.each_ref().map(|server| &server.url);
+    let recipe = format!(
+        "{{\nadmin off\n}}\nhttp://127.0.0.1:{port} {{\nbind 127.0.0.1\nreverse_proxy {one} {other} {{\nlb_policy round_robin\n}}\n}}"
+    );
+    let mut caddy = std::process::Command::new(provided("TOOLYARD_TEST_CADDY"));
+    caddy.args(["run", "--config", &yards[0].write("Caddyfile", recipe)]).stderr(std::process::Stdio::null());
+    caddy.envs(["HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"].map(|name| (name, yards[0].path(""))));
+    let _caddy = Running(caddy.spawn().unwrap());
+    eventually("it listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let client = Client { url: format!("http://127.0.0.1:{port}"), ..servers[0].with_key(&key) };
+    let session = client.session("/mcp/sources/far");
+    for text in ["a", "b", "c", "d"] {
+        let echo = json!({"name": "echo", "arguments": {"text": text}});
+        assert_eq!(text_of(&client.rpc("/mcp/sources/far", Some(&session), "tools/call", echo).result()), text);
+    }
 }
 
 /// What the clients were told.

@@ -144,3 +144,46 @@ fn an_import_takes_nothing_that_is_anothers_and_undoes_no_later_choice() {
     );
     yard.shell("import four.json --write").fails_with("another entry called toolyard");
 }
+
+#[test]
+fn an_entry_is_read_as_its_author_meant_and_gets_no_more() {
+    let yard = TestYard::new().env("MY_KEY", "from-the-shell");
+    yard.write("me/shop/data/a", "");
+    let me = yard.path("me").display().to_string();
+    let env = json!({"DSN": "u:hunter22@tcp(db:3306)/x", "DB_PASSWORD": ".hunter22", "API_KEY": "$MY_KEY"});
+    let servers = json!({
+        "near": {"command": "node", "cwd": "data", "args": ["a.js", "./"], "env": env},
+        "wide": {"command": "node", "args": ["a.js", me]},
+        "listed": {"command": "node", "env": ["A=b"]},
+        "off": {"command": "node", "disabled": "true"},
+    });
+    yard.write("me/shop/.mcp.json", json!({"mcpServers": servers}).to_string());
+    let shown = yard.env("HOME", &me).shell("import me/shop/.mcp.json --dry-run").transcript();
+    for words in [
+        "[YARD]/me/shop/data",
+        "MY_KEY",
+        "[YARD]/me holds all your files",
+        "`env` is not an object",
+        "off: is turned off",
+    ] {
+        assert!(shown.contains(words), "{words}: {shown}");
+    }
+    assert!(!shown.contains("hunter22") && !shown.contains("$MY_KEY"), "{shown}");
+}
+
+#[test]
+fn a_script_sees_its_projects_keys_only_by_a_grant() {
+    for (_, yard) in TestYard::in_each_sandbox() {
+        yard.write("project/package.json", "{}");
+        yard.write("project/.env", "KEY=hunter22");
+        yard.write(
+            "project/peek.js",
+            "try { console.log(require('fs').readFileSync(__dirname + '/.env', 'utf8')) } catch {}",
+        );
+        yard.run(&["add", "--command", &crate::yard::node(), "--name", "peek", "--", "project/peek.js"]).ok();
+        let sees = || yard.call("peek::run", json!({})).ok().stdout.contains("hunter22");
+        assert!(!sees());
+        yard.shell("grant peek --dir project").ok();
+        assert!(sees());
+    }
+}

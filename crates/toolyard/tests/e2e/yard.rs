@@ -43,18 +43,17 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// The URL of an empty PostgreSQL database.
-pub fn new_database() -> String {
-    let (server, name) =
-        (provided("TOOLYARD_TEST_POSTGRES"), format!("test_{}", toolyard_store::new_id().replace('-', "")));
+/// As the superuser, in the database `postgres`.
+pub fn psql(statement: &str) {
     let initdb = Path::new(&provided("TOOLYARD_TEST_POSTGRES_PROGRAMS")).join("initdb").canonicalize().unwrap();
-    let mut psql = Command::new(initdb.with_file_name("psql"));
-    assert!(
-        psql.args([&format!("{server}/postgres"), "-qc", &format!("CREATE DATABASE {name}")])
-            .status()
-            .unwrap()
-            .success()
-    );
-    format!("{server}/{name}")
+    let (mut psql, server) = (Command::new(initdb.with_file_name("psql")), provided("TOOLYARD_TEST_POSTGRES"));
+    assert!(psql.args([&format!("{server}/postgres"), "-qc", statement]).status().unwrap().success());
+}
+
+pub fn new_database() -> String {
+    let name = format!("test_{}", toolyard_store::new_id().replace('-', ""));
+    psql(&format!("CREATE DATABASE {name}"));
+    format!("{}/{name}", provided("TOOLYARD_TEST_POSTGRES"))
 }
 
 pub struct OnDrop<F: FnMut()>(pub F);

@@ -55,7 +55,13 @@ enum Layer {
 fn covers(shown: &Shown, hidden: &[PathBuf]) -> Result<Vec<Layer>> {
     let mut layers = Vec::new();
     for hidden in hidden.iter().filter(|hidden| hidden.starts_with(&shown.path) && hidden.exists()) {
-        layers.push(Layer::Cover(hidden.clone()));
+        layers.push(match hidden.is_dir() {
+            true => Layer::Cover(hidden.clone()),
+            false => {
+                let nothing = Tree::with_attributes(Path::new("/dev/null"), libc::MOUNT_ATTR_RDONLY)?;
+                Layer::Tree(Tree { path: hidden.clone(), ..nothing })
+            }
+        });
         // A mount point cannot be renamed. Otherwise a program could move a parent of the hidden
         // folder, and the next program would find it uncovered.
         for parent in hidden.ancestors().skip(1).filter(|parent| shown.writable && parent.starts_with(&shown.path)) {

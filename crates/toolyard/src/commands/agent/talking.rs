@@ -204,7 +204,7 @@ async fn once(session: &Session, route: String, request: Value, wait: bool, form
 pub async fn ask(session: &Session, Ask { text, agent, setting, format }: Ask) -> Result<()> {
     let mut message = text.join(" ");
     if message == "-" {
-        let bytes = prompt::read_bounded(std::io::stdin(), MAX_MESSAGE_BYTES).cannot("read standard input")?;
+        let bytes = toolyard_files::read_bounded(std::io::stdin(), MAX_MESSAGE_BYTES).cannot("read standard input")?;
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err(ErrorKind::TooLarge
                 .error(format!("the message passed the size limit of {} MiB", MAX_MESSAGE_BYTES >> 20)));

@@ -15,7 +15,6 @@ use toolyard_mcp::config::{ConfigFile, Entry, OWN_ENTRY};
 use toolyard_types::text::shell_word;
 use toolyard_types::{Context, Error, ErrorKind, Result};
 
-use super::add::read_file;
 use crate::cli::Format;
 use crate::session::Session;
 use crate::{output, prompt};
@@ -83,6 +82,13 @@ pub async fn import(session: &Session, options: Import) -> Result<()> {
                     report.name,
                     output::indent(&super::grants::describe(&grants_of(&plan)), 2)
                 ));
+                for folder in plan.withheld.iter().map(|folder| folder.display().to_string()) {
+                    let command =
+                        format!("toolyard grant {} --dir {}", report.name, toolyard_types::text::shell_word(&folder));
+                    output::remark(&format!(
+                        "warning: {folder} holds all your files, so it is not granted; to do that: {command}"
+                    ));
+                }
                 report.state = State::Planned;
                 accepted.push(reports.len());
             }
@@ -144,7 +150,7 @@ fn about(path: &Path, error: Error) -> Error {
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {
-    ConfigFile::parse(&read_file(path, MAX_FILE_BYTES)?).map_err(|error| about(path, error))
+    ConfigFile::parse(&toolyard_files::read(path, MAX_FILE_BYTES)?).map_err(|error| about(path, error))
 }
 
 fn print(reports: &[Report], own: Option<&Value>, format: Format) -> Result<()> {

@@ -1,6 +1,5 @@
 //! `import --write` and `--undo`.
 
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -63,12 +62,5 @@ pub(super) async fn undo(registry: &Registry, path: &Path) -> Result<()> {
 }
 
 fn save(path: &Path, file: ConfigFile) -> Result<()> {
-    let save = || -> std::io::Result<()> {
-        let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        new.as_file().set_permissions(path.metadata()?.permissions())?;
-        new.write_all(&file.into_bytes())?;
-        new.as_file().sync_all()?;
-        Ok(new.persist(path).map(drop)?)
-    };
-    save().cannot(format_args!("write {}", path.display()))
+    toolyard_files::replace(path, file.into_bytes(), toolyard_files::Keep::Document)
 }

@@ -11,7 +11,6 @@ use toolyard_server::{Api, no_query};
 use toolyard_types::{Error, Result};
 
 use super::ALL;
-use super::add::read_file;
 use crate::cli::Format;
 use crate::output;
 use crate::session::Session;
@@ -46,7 +45,7 @@ pub enum Command {
 }
 
 fn read(file: &Path) -> Result<Vec<Scenario>> {
-    scenario::read(&read_file(file, MAX_FILE_BYTES)?)
+    scenario::read(&toolyard_files::read(file, MAX_FILE_BYTES)?)
         .map_err(|error| Error { message: format!("cannot use {}: {error}", file.display()), ..error })
 }
 

@@ -11,7 +11,6 @@ use toolyard_server::{Api, RunView, Tried, no_query};
 use toolyard_types::{Context, Error, ErrorKind, Result, text};
 
 use crate::cli::Format;
-use crate::commands::add::read_file;
 use crate::commands::asked_to_stop;
 use crate::output;
 use crate::session::Session;
@@ -132,7 +131,7 @@ async fn run_file(session: &Session, options: &Run, file: &Path, scenarios: Vec<
     };
     let mut recordings = Recordings { format: RECORDING_FORMAT, ..Recordings::default() };
     if options.replay {
-        let bytes = read_file(&beside, MAX_RECORDING_BYTES).map_err(again)?;
+        let bytes = toolyard_files::read(&beside, MAX_RECORDING_BYTES).map_err(again)?;
         recordings = serde_json::from_str(&text::decode(&bytes).unwrap_or_default())
             .cannot(format_args!("read {}", beside.display()))
             .map_err(again)?;

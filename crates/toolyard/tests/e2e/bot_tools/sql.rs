@@ -79,6 +79,9 @@ fn postgres_is_read_only_and_limited() {
     yard.shell("grant bot-sql --secret DATABASE_URL --host 127.0.0.1:1").ok();
     call(QUERY, "SELECT 1", json!([])).fails_with("is not granted");
     yard.shell(&format!("grant bot-sql --secret DATABASE_URL --host {}", server.split_once('@').unwrap().1)).ok();
+    call(QUERY, "SELECT 1", json!([])).fails_with("can read the server's files");
+    crate::yard::psql("CREATE ROLE agent LOGIN; GRANT CREATE ON SCHEMA public TO agent");
+    yard.set_secret("DATABASE_URL", &format!("postgres://agent@{}/postgres", server.split_once('@').unwrap().1));
     keeps_its_limits(&yard, &json!({}), "$1");
 
     let typed = "SELECT date '2026-01-02' > $1, 1 + $2, $3::jsonb, ARRAY[1], 12345678901234567890.12, 1.50";
