@@ -81,19 +81,28 @@ fn counts_of<'a>(digest: &Digest, totals: &Totals, activities: impl Iterator<Ite
     add("days", &[totals.days.len(), days as usize]);
     if let Some(lines) = totals.lines {
         add("files", &[lines.files_changed]);
-        add("lines", &[lines.lines_added as usize, lines.lines_removed as usize]);
+        add("lines added", &[lines.lines_added as usize]);
+        add("lines removed", &[lines.lines_removed as usize]);
     }
     let is_own = |name: &String| activities.iter().any(|activity| activity.name == *name);
     for file in digest.most_changed_files.iter().filter(|file| is_own(&file.repository)) {
-        add(FILE_COMMITS, &[file.commits]);
-        add(FILE_LINES, &[file.lines_added as usize, file.lines_removed as usize]);
+        add("commits of a file", &[file.commits]);
+        add("lines of a file added", &[file.lines_added as usize]);
+        add("lines of a file removed", &[file.lines_removed as usize]);
     }
     counts
 }
 
-/// These count only in a sentence that names one of the most-changed files.
-const FILE_COMMITS: &str = "commits to a file";
-const FILE_LINES: &str = "lines of a file";
+/// Such a count stands only in a sentence that names one of the most-changed files.
+const OF_A_FILE: &str = "of a file";
+/// What a number counts is named before any of these.
+const AFTER_A_COUNT: &str = "and are at by came for from in is of on or the to was were with";
+
+/// Which way lines went.
+fn direction_of(word: &&str) -> Option<&'static str> {
+    let starts = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+    (starts(&["add", "insert"]).then_some("added")).or(starts(&["remov", "delet"]).then_some("removed"))
+}
 
 impl<'a> Facts<'a> {
     pub fn of(digest: &'a Digest, brief: &Value) -> Self {
@@ -136,11 +145,12 @@ impl<'a> Facts<'a> {
         let noun_of = |word: &&str| {
             NOUNS.iter().find(|(_, starts)| starts.iter().any(|start| is_form(word, start))).map(|it| it.0)
         };
-        let after = words[place + 1..].iter().take(2).take_while(|it| {
-            !it.starts_with(|first: char| first.is_ascii_digit())
-                && !["and", "of", "the", "to", "by", "in"].contains(it)
-        });
-        let noun = after.into_iter().find_map(noun_of);
+        let goes_on = |it: &&&str| {
+            !it.starts_with(|first: char| first.is_ascii_digit()) && !AFTER_A_COUNT.split(' ').any(|end| end == **it)
+        };
+        let after = || words[place + 1..].iter().take(2).take_while(goes_on);
+        let (noun, is_bare) = (after().find_map(noun_of), after().all(|word| direction_of(word).is_some()));
+        let direction = after().chain(words[..place].iter().rev().take(2)).find_map(direction_of);
         let is_quoted = |words: &[&str]| self.quoted.contains(&format!(" {} ", words.join(" ")));
         let Some(value) = value else { return is_quoted(&words[place..=place]) };
         let names = |name: &str| sentence.contains(&name.to_lowercase());
@@ -148,9 +158,10 @@ impl<'a> Facts<'a> {
             self.digest.active().zip(&self.counts[1..]).filter(|(it, _)| names(&it.name)).map(|(_, counts)| counts);
         let names_a_file =
             self.digest.most_changed_files.iter().any(|it| names(it.path.rsplit('/').next().unwrap_or_default()));
-        let is_of_it = |own: &str| match own {
-            FILE_COMMITS | FILE_LINES => names_a_file && noun.is_none_or(|noun| own.starts_with(noun)),
-            _ => noun.is_none_or(|noun| noun == own),
+        let is_of_it = |own: &str| {
+            (names_a_file || !own.contains(OF_A_FILE))
+                && noun.map_or(is_bare, |noun| own.starts_with(noun))
+                && direction.is_none_or(|direction| !own.starts_with("lines") || own.ends_with(direction))
         };
         let mut counts = self.counts[..1].iter().chain(named).flatten();
         let is_of_theme =
@@ -196,8 +207,8 @@ impl<'a> Facts<'a> {
             for (place, word) in words.iter().copied().enumerate().filter(|(_, word)| !word.contains("://")) {
                 let has_digit = word.contains(|it: char| it.is_ascii_digit());
                 // "One" is as often a pronoun.
-                let spelt =
-                    SPELT.split_whitespace().position(|it| it == word).filter(|it| *it != 1).map(|it| it as u64);
+                let is_a_count = |it: &usize| *it != 1 || matches!(words[..place], [.., "only" | "just"]);
+                let spelt = SPELT.split_whitespace().position(|it| it == word).filter(is_a_count).map(|it| it as u64);
                 let is_vague = VAGUE.split(' ').any(|it| it == word.trim_end_matches('s'));
                 if let Some(id) = self.commit(word) {
                     cited.insert(id);

@@ -142,9 +142,14 @@ impl Activity {
 
     fn most_changed(&self) -> impl Iterator<Item = File> {
         let mut files = HashMap::<&str, (usize, u64, u64)>::new();
-        for change in self.by_people().flat_map(|entry| &entry.changes) {
-            let file = files.entry(&change.path).or_default();
-            *file = (file.0 + 1, file.1 + change.added, file.2 + change.removed);
+        let mut newest_names = HashMap::<&str, &str>::new();
+        for (entry, change) in self.commits.iter().flat_map(|it| it.changes.iter().map(move |change| (it, change))) {
+            let path = newest_names.get(&*change.path).copied().unwrap_or(&change.path);
+            newest_names.extend(change.old_path.as_deref().map(|old| (old, path)));
+            if entry.class == Class::Person {
+                let file = files.entry(path).or_default();
+                *file = (file.0 + 1, file.1 + change.added, file.2 + change.removed);
+            }
         }
         files.into_iter().filter(|(path, _)| is_written(path)).map(|(path, (commits, lines_added, lines_removed))| {
             File { repository: self.name.clone(), path: path.into(), commits, lines_added, lines_removed }
@@ -190,8 +195,22 @@ fn links(activities: &[Activity]) -> Vec<String> {
     urls.take(LINKS).map(String::from).collect()
 }
 
+/// A worktree, a clone and its forge have the same commits. The first that was named keeps them.
+fn count_once(activities: &mut [Activity]) {
+    let mut seen = HashSet::new();
+    for Activity { commits, totals, .. } in activities {
+        commits.retain(|entry| seen.insert(entry.id.clone()));
+        if commits.len() < totals.commits {
+            *totals = Totals::of(commits, totals.lines.is_some());
+        }
+    }
+}
+
 impl Digest {
     pub fn new(period: Period, mut repositories: Vec<Activity>) -> Self {
+        if repositories.len() > 1 {
+            count_once(&mut repositories);
+        }
         repositories.sort_by_key(|activity| Reverse((activity.totals.by_people, activity.totals.commits)));
         let mut files: Vec<File> = repositories.iter().flat_map(Activity::most_changed).collect();
         let weight = |file: &File| Reverse((file.commits, file.lines_added + file.lines_removed));

@@ -106,6 +106,9 @@ fn conventional(subject: &str) -> Option<(Kind, Option<&str>, bool, usize)> {
     Some((*kind, scope, head.ends_with('!'), subject.len() - summary.trim_start().len()))
 }
 
+const AFTER_AN_OBJECT: [&str; 14] =
+    ["about", "after", "and", "case", "cases", "coverage", "for", "from", "in", "of", "on", "that", "to", "with"];
+
 fn plain_kind(subject: &str) -> Kind {
     let mut words =
         subject.split([' ', ':', ',', '\u{fe0f}']).filter(|it| !it.is_empty()).take(4).map(str::to_lowercase);
@@ -116,14 +119,17 @@ fn plain_kind(subject: &str) -> Kind {
     };
     let kind = KINDS.iter().find(|(.., verbs)| verbs.split(' ').any(is_form_of)).map_or(Kind::Other, |it| it.0);
     // "Add tests" is no feature, and "Fix typos" mends no fault.
-    let of_object = |word: String| match word.trim_end_matches('s').trim_end_matches(".md") {
+    let of_object = |word: &str| match word.trim_end_matches('s').trim_end_matches(".md") {
         "test" => Some(Kind::Test),
         "doc" | "documentation" | "readme" | "typo" | "changelog" => Some(Kind::Docs),
         _ => None,
     };
-    words
-        .take(2)
-        .find_map(of_object)
+    // In "Fix test runner", the object is the runner.
+    let words: Vec<String> = words.collect();
+    let is_last = |at: &usize| words.get(at + 1).is_none_or(|next| AFTER_AN_OBJECT.contains(&next.as_str()));
+    (0..words.len().min(2))
+        .filter(is_last)
+        .find_map(|at| of_object(&words[at]))
         .filter(|_| matches!(kind, Kind::Feature | Kind::Fix | Kind::Other))
         .unwrap_or(kind)
 }
@@ -184,6 +190,7 @@ mod tests {
             ("parser: Fixed a crash", "Fix parser false Fixed a crash"),
             ("Adding search", "Feature  false Adding search"),
             ("Add more tests", "Test  false Add more tests"),
+            ("Fix test runner crash", "Fix  false Fix test runner crash"),
             ("Address the review", "Other  false Address the review"),
             ("Revert \"feat: a\"", "Revert  false Revert \"feat: a\""),
             ("🐛 wrong total", "Fix  false 🐛 wrong total"),

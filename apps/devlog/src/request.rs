@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use toolyard_git::{Need, Opener, Origin, Span, off_the_runtime};
+use toolyard_app::off_the_runtime;
+use toolyard_git::{Need, Opener, Origin, Span};
 use toolyard_types::{Progress, Result};
 
 use crate::digest::{Activity, Digest};

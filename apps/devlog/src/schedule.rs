@@ -18,6 +18,8 @@ use crate::settings::Settings;
 
 pub(crate) const PUBLISHING: &str = "devlog's next post";
 pub(crate) const REFRESHING: &str = "devlog's next refresh";
+/// Older periods may have been published by hand since the latest.
+const RECENT_POSTS: u64 = 20;
 const TICK: Duration = Duration::from_secs(2);
 const REFRESH_EVERY: TimeDelta = TimeDelta::hours(1);
 
@@ -61,6 +63,14 @@ async fn when_due(
     platform.alone(name, run).await.map(drop)
 }
 
+/// It starts where the last post ended, so a run that comes late loses no day, and the next repeats none.
+async fn next_period(platform: &Platform, settings: &Settings) -> Result<Option<Period>> {
+    let usual = Period::parse(None, Some(publish::LAST_DAY), settings.days)?;
+    let last = posts::newest(platform, RECENT_POSTS).await?.iter().map(|post| post.words.period.until).max();
+    let since = last.map_or(usual.since, |end| end + TimeDelta::seconds(1));
+    Ok((since < usual.until).then_some(Period { since, ..usual }))
+}
+
 pub(crate) async fn keep(platform: &Platform) -> Result<()> {
     let (settings, opener) = (Settings::of(platform)?, Opener::of_owner(platform, crate::NAME, OWNER_ID));
     let schedule = settings.when.clone().map(|when| NewSchedule {
@@ -77,7 +87,8 @@ pub(crate) async fn keep(platform: &Platform) -> Result<()> {
         }
         if let Some(schedule) = &schedule {
             let draft = async {
-                let request = Request::of(&settings, Period::parse(None, Some(publish::LAST_DAY), settings.days)?);
+                let Some(period) = next_period(platform, &settings).await? else { return Ok(()) };
+                let request = Request::of(&settings, period);
                 publish::draft(&opener, &settings, request, &Silent).await.map(drop)
             };
             when_due(platform, (PUBLISHING, Json::of(schedule)), [schedule.next_after(now)?; 2], draft).await?;

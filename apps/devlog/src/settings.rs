@@ -21,7 +21,7 @@ pub(crate) struct Settings {
     pub merge: bool,
     pub prose: bool,
     pub thread: bool,
-    /// The name of the token for all of these, if it is not the forge's.
+    /// The name of the token for the forge that `repositories` are on, or else for that of `issue` and `blog`.
     pub secret: Option<String>,
 }
 

@@ -15,8 +15,7 @@ const MAX_FILES: usize = 200_000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A file that is younger may change again within one tick of the disk's clock.
 const SETTLED: Duration = Duration::from_secs(2);
-const FOREIGN: &str = ".git .next .nuxt .svelte-kit .tox .venv .yarn __generated__ __pycache__ bower_components \
-    node_modules Pods site-packages third-party third_party thirdparty vendor vendored venv";
+const TOOLS_FOLDERS: &str = ".git .next .nuxt .svelte-kit .tox .venv .yarn __generated__ __pycache__";
 /// These are also common names for source folders, so they are output only beside a manifest.
 const OUTPUT: [&str; 5] = ["build", "coverage", "dist", "out", "target"];
 const MANIFESTS: [&str; 5] = ["package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml"];
@@ -29,7 +28,8 @@ pub(crate) struct Listed {
 
 fn is_foreign(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    FOREIGN.split(' ').any(|own| own == name)
+    TOOLS_FOLDERS.split(' ').any(|own| own == name)
+        || toolyard_git::is_vendored(&name)
         || (OUTPUT.contains(&&*name) && MANIFESTS.iter().any(|manifest| folder.with_file_name(manifest).exists()))
         || folder.join(".git").exists()
 }
@@ -51,9 +51,9 @@ fn marked(root: &Path) -> Gitignore {
     patterns.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
-/// Links are not followed. With the files, how many are too large.
-pub(crate) fn list(root: &Path, reach: Reach) -> Result<(Vec<Listed>, usize)> {
-    let (is_in_git, marked) = (root.ancestors().any(|folder| folder.join(".git").exists()), marked(root));
+/// Links are not followed. With the files, the paths of those that are too large.
+pub(crate) fn list(root: &Path, reach: Reach) -> Result<(Vec<Listed>, Vec<String>)> {
+    let (is_in_git, marked) = (root.join(".git").exists() || toolyard_git::is_tracked(root), marked(root));
     let mut walk = WalkBuilder::new(root);
     walk.hidden(false).git_global(false).require_git(is_in_git).parents(is_in_git);
     // A mirror lies in the home, which is hidden.
@@ -62,7 +62,7 @@ pub(crate) fn list(root: &Path, reach: Reach) -> Result<(Vec<Listed>, usize)> {
         !entry.file_type().is_some_and(|kind| kind.is_dir())
             || !(is_foreign(entry.path()) || (!is_mirror && reach.hides(entry.path())))
     });
-    let (mut all, mut too_large) = (Vec::new(), 0);
+    let (mut all, mut too_large) = (Vec::new(), Vec::new());
     for entry in walk.build() {
         let entry = match entry {
             Err(fault) if fault.io_error().is_none() => continue,
@@ -74,7 +74,7 @@ pub(crate) fn list(root: &Path, reach: Reach) -> Result<(Vec<Listed>, usize)> {
             && !marked.matched(path, false).is_ignore();
         let Some(about) = is_wanted.then(|| entry.metadata().ok()).flatten() else { continue };
         if about.len() > MAX_FILE_BYTES {
-            too_large += 1;
+            too_large.push(path.into());
             continue;
         }
         let is_settled = about.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
@@ -93,7 +93,7 @@ pub(crate) fn is_generated(path: &str, text: &str) -> bool {
     static MARKS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
             r"([.-]min\.(js|css)|\.bundle\.js|\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|[._](gen|generated)\.\w+|\.(g|freezed)\.dart)$",
-            r"(?im-u)^[ \t]*(//|/\*|\*|#|--)[ -~]*(@generated|do not edit|(auto-?|automatically )generated (by|from|file|code)|(file|code) (is|was) (auto-?|automatically )?generated)",
+            r"(?im-u)^[ \t]*(//|/\*|\*|#|--)[ -~]*(@generated|generat[ -~]*do not (edit|modify)|do not edit([.!]*[ \t*/\r]*$| this file| manually| by hand|[ -~]*generat)|(auto-?|automatically )generated (by|from|file|code)|(file|code) (is|was) (auto-?|automatically )?generated)",
         ]
         .map(|pattern| Regex::new(pattern).expect("it is a pattern"))
     });

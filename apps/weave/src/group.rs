@@ -1,13 +1,15 @@
 //! A user's named set of repositories.
 
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, Select};
+use sea_orm::{
+    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, Select, TransactionTrait,
+};
 use toolyard_app::Platform;
-use toolyard_git::{Opener, Origin};
+use toolyard_git::{Need, Opener, Origin};
 use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, text};
 
 use crate::sync::Synced;
 use crate::tables::repository::{Column, Entity, Model as Member};
-use crate::tables::{file, run};
+use crate::tables::{file, granted, run};
 
 pub(crate) const USUAL: &str = "default";
 const MAX_REPOSITORIES: usize = 200;
@@ -96,11 +98,23 @@ impl<'a> Group<'a> {
                 synced_at: None,
             });
             member.secret = secret.map(String::from).or(member.secret);
+            if self.opener.is_owner() {
+                granted::Entity::delete_by_id(&member.id).exec(self.database()).await.cannot("add the repository")?;
+            }
             let repository = self.open(&member, progress).await?;
             let row = Entity::insert(member.clone().into_active_model()).on_conflict(
                 sea_orm::sea_query::OnConflict::column(Column::Id).update_column(Column::Secret).to_owned(),
             );
-            row.exec_without_returning(self.database()).await.cannot("add the repository")?;
+            let keep = async {
+                let change = self.database().begin().await?;
+                row.exec_without_returning(&change).await?;
+                if known.is_none() && !self.opener.is_owner() {
+                    let mark = granted::Model { repository_id: member.id.clone() }.into_active_model();
+                    granted::Entity::insert(mark).on_conflict_do_nothing().exec_without_returning(&change).await?;
+                }
+                change.commit().await
+            };
+            keep.await.cannot("add the repository")?;
             match self.take_in(&member, repository).await {
                 Err(error) if known.is_none() => return self.forget(&member).await.and(Err(error)),
                 synced => all.push(synced?),
@@ -111,7 +125,8 @@ impl<'a> Group<'a> {
     }
 
     async fn forget(&self, member: &Member) -> Result<()> {
-        Entity::delete_by_id(&member.id).exec(self.database()).await.cannot("remove the repository").map(drop)
+        Entity::delete_by_id(&member.id).exec(self.database()).await.cannot("remove the repository")?;
+        self.opener.drop_mirror(&member.origin, Need::Files).await
     }
 
     /// By its name or its origin. Its files go with it, and the group's history goes with the last.
@@ -127,6 +142,9 @@ impl<'a> Group<'a> {
         if members.len() == 1 {
             let run = run::Entity::delete_by_id((self.opener.user.to_owned(), self.name.clone()));
             run.exec(self.database()).await.cannot("remove the group")?;
+        } else if crate::run::last(self.opener.platform, self.opener.user, &self.name).await?.is_some() {
+            // The last run quotes it.
+            self.run(false).await?;
         }
         Ok(member.name.clone())
     }

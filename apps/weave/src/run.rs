@@ -8,7 +8,7 @@ use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect};
 use serde::Deserialize;
 use toolyard_app::Platform;
-use toolyard_git::off_the_runtime;
+use toolyard_app::off_the_runtime;
 use toolyard_store::Packed;
 use toolyard_types::{ContentHash, Context, Result};
 

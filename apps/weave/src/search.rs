@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use toolyard_git::off_the_runtime;
+use toolyard_app::off_the_runtime;
 use toolyard_types::{ErrorKind, Result, text};
 
 use crate::clones::{Function, MIN_TOKENS, likeness};
-use crate::facts::words;
+use crate::facts::{is_comment, words};
 use crate::group::{Group, text_of};
 use crate::report::{Place, rounded};
 use crate::run::Corpus;
@@ -44,8 +44,8 @@ fn shortlist(corpus: &Corpus, query: &str) -> Vec<usize> {
     for stem in &stems {
         let inside = format!(" {stem}");
         let has = |place: &usize| {
-            let own = &corpus.files[*place].facts.words;
-            own.starts_with(stem) || own.contains(&inside)
+            let facts = &corpus.files[*place].facts;
+            [&facts.words, &facts.remarks].iter().any(|own| own.starts_with(stem) || own.contains(&inside))
         };
         let found: Vec<usize> = (0..scores.len()).into_par_iter().filter(has).collect();
         let weight = (scores.len() as f64 / found.len() as f64).ln_1p();
@@ -77,8 +77,8 @@ impl Group<'_> {
             for function in functions.iter().filter(|function| function.file == file) {
                 let (first, last) = (function.lines.0 as usize - 1, function.lines.1 as usize);
                 let (Some(above), Some(code)) = (lines.get(..first), lines.get(first..last)) else { continue };
-                let is_comment = |line: &&&str| line.trim_start().starts_with(['/', '*', '#', '-']);
-                let comment: Vec<&str> = above.iter().rev().take_while(is_comment).take(12).copied().collect();
+                let comment: Vec<&str> =
+                    above.iter().rev().take_while(|line| is_comment(line)).take(12).copied().collect();
                 let (name, code) = (format!("{} ", function.name).repeat(3), text::head(&code.join("\n"), SHOWN_BYTES));
                 texts.push(format!("{name} {} {code}", comment.join(" ")));
                 hits.push(Some(Hit { place: corpus.place(function), like: None, similarity: None, code }));

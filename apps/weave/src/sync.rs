@@ -5,15 +5,16 @@ use rayon::prelude::*;
 use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, Iterable, QueryFilter, QuerySelect, TransactionTrait};
 use serde::Serialize;
-use toolyard_app::ui::count;
-use toolyard_git::{Need, Origin, Repository, off_the_runtime};
+use toolyard_app::off_the_runtime;
+use toolyard_git::{Need, Origin, Repository};
 use toolyard_store::Packed;
-use toolyard_types::{ContentHash, Context, Progress, Result, text};
+use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, text};
 
 use crate::facts::{self, Facts};
 use crate::files::{self, Listed};
 use crate::group::Group;
 use crate::tables::file::{Column, Entity, Model as File};
+use crate::tables::granted;
 use crate::tables::repository::{self, Model as Member};
 
 /// One batch is parsed while the last is stored.
@@ -63,7 +64,18 @@ fn read(folder: &std::path::Path, id: &str, Listed { path, stamp }: Listed, know
 impl Group<'_> {
     pub async fn open(&self, member: &Member, progress: &dyn Progress) -> Result<Repository> {
         progress.step(&format!("Reading {}", member.name));
-        self.opener.open(&Origin::parse(&member.origin)?, Need::Files, member.secret.as_deref()).await
+        let is_granted = granted::Entity::find_by_id(&member.id).one(self.database()).await;
+        let granted = match is_granted.cannot("read the repositories")? {
+            Some(_) => Some(self.opener.as_granted(crate::NAME).await?),
+            None => None,
+        };
+        let (opener, origin) = (granted.as_ref().unwrap_or(self.opener), Origin::parse(&member.origin)?);
+        let repository = opener.open(&origin, Need::Files, member.secret.as_deref()).await?;
+        if matches!(&origin, Origin::Folder(folder) if *folder != repository.folder) {
+            let error = format!("{origin} has become a link to {}", repository.folder.display());
+            return Err(ErrorKind::Denied.error(error).hint("add it again, if that is what you want read"));
+        }
+        Ok(repository)
     }
 
     /// One that fails does not hold up the rest, and keeps what it had.
@@ -90,7 +102,7 @@ impl Group<'_> {
         let ((listed, too_large), known) = (listed?, known.cannot("read the files")?);
         let mut known: HashMap<_, _> = known.into_iter().map(|(path, stamp, digest)| (path, (stamp, digest))).collect();
         let (mut synced, mut due) = (Synced { repository: member.name.clone(), ..Synced::default() }, Vec::new());
-        synced.notes.extend((too_large > 0).then(|| format!("{} over 1 MiB left out", count(too_large, "file"))));
+        synced.notes.extend(too_large.iter().map(|path| format!("{path} was not read: it is over 1 MiB")));
         for file in listed {
             match known.remove(&file.path).unwrap_or_default() {
                 (stamp, digest) if stamp == file.stamp && !stamp.is_empty() => {

@@ -14,7 +14,13 @@ pub(crate) fn migrations() -> Vec<Migration> {
             .take(),
         table("weave_runs", "*owner_id *group_name kept"),
     ];
-    vec![Migration { tables, indexes: vec![index("weave_repositories", &["owner_id", "group_name"])] }]
+    let granted = table("weave_granted", "*repository_id")
+        .foreign_key(&mut part_of("weave_repositories", "repository_id"))
+        .take();
+    vec![
+        Migration { tables, indexes: vec![index("weave_repositories", &["owner_id", "group_name"])] },
+        Migration { tables: vec![granted], indexes: Vec::new() },
+    ]
 }
 
 toolyard_store::table! {
@@ -57,5 +63,13 @@ toolyard_store::table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub group_name: String,
         pub kept: Packed<Kept>,
+    }
+}
+
+// The repositories that a tool added. They are only ever read within the app's grants.
+toolyard_store::table! {
+    granted = "weave_granted" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub repository_id: String,
     }
 }

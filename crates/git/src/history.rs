@@ -45,6 +45,8 @@ pub struct Commit {
 /// A binary file has no lines.
 pub struct Change {
     pub path: String,
+    /// Where it was before, if it was renamed.
+    pub old_path: Option<String>,
     pub added: u64,
     pub removed: u64,
 }
@@ -82,9 +84,16 @@ impl Repository {
     /// The newest first.
     pub fn commits(&self, span: &Span) -> Result<Vec<Commit>> {
         self.check_reach()?;
-        let mut list = git(&self.folder, &["rev-list", "--no-commit-header", "--encoding=UTF-8", FORMAT, "-i", "-F"]);
+        let mut list = git(&self.folder, &["rev-list", "--no-commit-header", "--encoding=UTF-8", FORMAT]);
         list.args([format!("--max-age={}", span.since.max(0)), format!("--min-age={}", span.until.max(0))]);
-        list.args(span.authors.iter().map(|author| format!("--author={author}")));
+        // git's own filter knows no `.mailmap` here, and no case beyond ASCII.
+        let authors: Vec<String> = span.authors.iter().map(|author| author.to_lowercase()).collect();
+        let is_wanted = |commit: &Commit| {
+            authors.is_empty() || {
+                let own = format!("{} <{}>", commit.author, commit.email).to_lowercase();
+                authors.iter().any(|author| own.contains(author))
+            }
+        };
         list.args(["--branches", "--remotes"].iter().filter(|_| span.has_all_branches));
         // A new repository has no HEAD.
         let mut list = list.args(["--ignore-missing", "HEAD", "--"]).spawn().map_err(cannot_run)?;
@@ -104,7 +113,7 @@ impl Repository {
             };
             let mut commits = Vec::new();
             if let Some(mut listed) = listed.map(|pipe| BufReader::with_capacity(1 << 16, pipe)) {
-                while let Some(commit) = next_commit(&mut listed).filter(|_| commits.len() <= MAX_COMMITS) {
+                for commit in std::iter::from_fn(|| next_commit(&mut listed)).filter(is_wanted).take(MAX_COMMITS + 1) {
                     commits.push(commit);
                     if commits.len() % RUN == 0 {
                         hand_out(&commits[commits.len() - RUN..]);
@@ -186,9 +195,15 @@ fn changes_in(output: &[u8]) -> Vec<(String, Vec<Change>)> {
             continue;
         };
         // A rename has its old and new paths in fields of their own.
-        let path = if path.is_empty() { fields.nth(1).unwrap_or_default().into() } else { path.into() };
+        let old_path = path.is_empty().then(|| fields.next().unwrap_or_default().into());
+        let path = if path.is_empty() { fields.next().unwrap_or_default().into() } else { path.into() };
         if let Some((_, changes)) = all.last_mut() {
-            changes.push(Change { path, added: added.parse().unwrap_or(0), removed: removed.parse().unwrap_or(0) });
+            changes.push(Change {
+                path,
+                old_path,
+                added: added.parse().unwrap_or(0),
+                removed: removed.parse().unwrap_or(0),
+            });
         }
     }
     all

@@ -13,9 +13,10 @@ use std::sync::Arc;
 
 pub use history::{Change, Commit, Span};
 pub use mirror::Need;
-pub use origin::{Found, Origin};
+pub use origin::{Found, Origin, is_tracked, is_vendored, sole_forge};
 use toolyard_app::{Platform, Reach};
-use toolyard_types::{Access, Call, Context, Result};
+use toolyard_registry::Caller;
+use toolyard_types::{Access, Call, Result};
 
 /// Who is asking, and so what can be opened.
 pub struct Opener<'a> {
@@ -44,6 +45,19 @@ impl<'a> Opener<'a> {
     pub fn of_call(platform: &'a Platform, app: &'static str, call: &Call<'a>) -> Self {
         let reach = Reach::granted(platform, app, call.access);
         Self { platform, user: call.caller, access: Some(call.access.clone()), reach }
+    }
+
+    /// For what the owner's agents added: it opens only what has been granted to the app.
+    pub async fn as_granted(&self, app: &'static str) -> Result<Self> {
+        let access = match &self.access {
+            Some(access) => access.clone(),
+            None => self.platform.app_access(&Caller::owner(), app).await?,
+        };
+        Ok(Self { reach: Reach::granted(self.platform, app, &access), access: Some(access), ..*self })
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.access.is_none()
     }
 
     /// It knows which folders stay hidden inside any other.
@@ -78,9 +92,4 @@ impl<'a> Opener<'a> {
         };
         if path.is_dir() { Ok(path) } else { Err(origin::no_folder(&path)) }
     }
-}
-
-/// For work that waits on a program or a disk, or takes the processor for long.
-pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.cannot("read the repository")?
 }

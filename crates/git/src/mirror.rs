@@ -2,17 +2,18 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http_body_util::BodyExt;
 use hyper::{Method, Request};
+use toolyard_app::off_the_runtime;
 use toolyard_types::{Access, ContentHash, Context, Error, ErrorKind, Result};
 
 use crate::program::{ask, git, printed};
-use crate::{Opener, Repository, off_the_runtime};
+use crate::{Opener, Repository};
 
 const MAX_PACK_BYTES: usize = 4 << 30;
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
@@ -23,6 +24,24 @@ const BRANCH: &str = "refs/heads/mirror";
 pub enum Need {
     Files,
     History,
+}
+
+impl Opener<'_> {
+    fn mirror_of(&self, url: &str, need: Need) -> PathBuf {
+        let name = ContentHash::of_parts([self.user, url, &format!("{need:?}")]);
+        self.platform.folder().join("mirrors").join(name.short())
+    }
+
+    /// Whoever still needs it fetches it again.
+    pub async fn drop_mirror(&self, url: &str, need: Need) -> Result<()> {
+        let (folder, page) = (self.mirror_of(url, need), url.to_owned());
+        off_the_runtime(move || {
+            // Its lock waits for those who are reading it.
+            let held = folder.is_dir().then(|| prepare(&folder, &page)).transpose()?;
+            held.map_or(Ok(()), |_held| fs::remove_dir_all(&folder)).cannot("delete the repository's copy")
+        })
+        .await
+    }
 }
 
 pub(crate) async fn fetch(opener: &Opener<'_>, url: &str, need: Need, access: &Arc<Access>) -> Result<Repository> {
@@ -57,8 +76,7 @@ pub(crate) async fn fetch(opener: &Opener<'_>, url: &str, need: Need, access: &A
     let tip = tip_in(download(Method::GET, "info/refs?service=git-upload-pack", String::new()).await?);
     let tip = tip.ok_or_else(|| not_git(url))?;
 
-    let name = ContentHash::of_parts([opener.user, url, &format!("{need:?}")]);
-    let (folder, page) = (opener.platform.folder().join("mirrors").join(name.short()), url.to_owned());
+    let (folder, page) = (opener.mirror_of(url, need), url.to_owned());
     let (repository, had) = off_the_runtime(move || prepare(&folder, &page)).await?;
     let Some(tip) = tip.filter(|tip| had.as_ref() != Some(tip)) else { return Ok(repository) };
 

@@ -1,5 +1,6 @@
 //! From what a user typed to the repositories that it stands for.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
@@ -8,9 +9,12 @@ use toolyard_types::{Error, ErrorKind, Result, text};
 use url::Url;
 
 use crate::Opener;
+use crate::program::ask;
 
 /// How far under a folder its repositories are looked for.
 const DEPTH: usize = 2;
+const VENDORED: &str = "bower_components node_modules Pods site-packages third-party third_party thirdparty vendor \
+    vendored venv";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
@@ -91,9 +95,33 @@ pub(crate) fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists() || (folder.join("HEAD").is_file() && folder.join("objects").is_dir())
 }
 
+/// Whether a folder of that name holds other people's code.
+pub fn is_vendored(name: &str) -> bool {
+    VENDORED.split(' ').any(|own| own == name)
+}
+
+/// Whether it is a part of the repository around it. A home folder's repository of dotfiles has few such parts.
+pub fn is_tracked(folder: &Path) -> bool {
+    let is_own = |line: &str| !line.starts_with("160000");
+    folder.ancestors().any(is_repository)
+        && ask(folder, &["ls-tree", "HEAD"]).is_ok_and(|listed| listed.lines().any(is_own))
+}
+
+/// The forge that one token for all these places may go to.
+pub fn sole_forge(places: &[impl AsRef<str>]) -> Result<Option<String>> {
+    let site = |page: String| Some(Url::parse(&page).ok()?.origin().ascii_serialization());
+    let mut sites: BTreeSet<String> = places.iter().filter_map(|it| site(page_of(it.as_ref().trim())?)).collect();
+    if sites.len() > 1 {
+        let error = format!("one token would go to several forges: {}", Vec::from_iter(sites).join(", "));
+        return Err(ErrorKind::InvalidInput.error(error).hint("name the repositories of one forge at a time"));
+    }
+    Ok(sites.pop_first())
+}
+
 impl Opener<'_> {
     /// A folder of repositories stands for them, and an account on a forge for its public ones that are not forks.
     pub async fn find(&self, typed: &[String], secret: Option<&str>) -> Result<Vec<Found>> {
+        secret.map(|_| sole_forge(typed)).transpose()?;
         let mut all: Vec<Found> = Vec::new();
         for typed in typed {
             let (origins, may_be_published) = match Origin::parse(typed)? {
@@ -106,7 +134,9 @@ impl Opener<'_> {
                 Origin::Folder(path) => {
                     let folder = self.folder(&path)?;
                     match self.repositories_in(&folder, DEPTH) {
-                        within if within.is_empty() || is_repository(&folder) => (vec![Origin::Folder(folder)], true),
+                        within if within.is_empty() || is_repository(&folder) || is_tracked(&folder) => {
+                            (vec![Origin::Folder(folder)], true)
+                        }
                         within => (within.into_iter().map(Origin::Folder).collect(), false),
                     }
                 }
@@ -130,6 +160,7 @@ impl Opener<'_> {
         let is_open = |entry: &std::fs::DirEntry| {
             entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && !entry.file_name().to_string_lossy().starts_with('.')
+                && !is_vendored(&entry.file_name().to_string_lossy())
                 && !self.reach.hides(&entry.path())
         };
         let mut all: Vec<_> =

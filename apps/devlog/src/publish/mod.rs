@@ -8,7 +8,7 @@ mod thread;
 use chrono::{TimeDelta, Utc};
 use toolyard_app::Platform;
 use toolyard_forge::{Forge, owners_access};
-use toolyard_git::Opener;
+use toolyard_git::{Opener, sole_forge};
 use toolyard_store::Packed;
 use toolyard_types::{ErrorKind, Progress, Result};
 
@@ -74,8 +74,15 @@ pub(crate) async fn advance(platform: &Platform, settings: &Settings, id: &str) 
 }
 
 async fn forge(platform: &Platform, settings: &Settings, repository: &str) -> Result<Forge> {
-    let url = if repository.contains("://") { repository } else { "https://github.com" };
-    Forge::open(platform, &owners_access(platform, url, settings.secret.as_deref()).await?, repository)
+    let url_of =
+        |repository: &str| if repository.contains("://") { repository } else { "https://github.com" }.to_owned();
+    let (url, mut secret) = (url_of(repository), settings.secret.as_deref());
+    if secret.is_some() {
+        let targets = Vec::from_iter([&settings.issue, &settings.blog].into_iter().flatten().map(|it| url_of(it)));
+        let own = sole_forge(&settings.repositories)?.map_or_else(|| sole_forge(&targets), |it| Ok(Some(it)))?;
+        secret = secret.filter(|_| sole_forge(&[&url]).is_ok_and(|site| site == own));
+    }
+    Forge::open(platform, &owners_access(platform, &url, secret).await?, repository)
 }
 
 async fn to_issue(platform: &Platform, settings: &Settings, post: &mut Post) -> Result<()> {

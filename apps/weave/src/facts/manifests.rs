@@ -23,9 +23,16 @@ pub(crate) fn reader_of(path: &str) -> Option<Reader> {
         "Cargo.toml" => cargo,
         "pyproject.toml" => pyproject,
         "go.mod" => go,
-        _ if name.ends_with(".txt") && (name.contains("requirements") || path.contains("requirements/")) => |text| {
-            Ok(Manifest { needs: text.split(['\n', '\r']).filter_map(requirement).collect(), ..Manifest::default() })
-        },
+        _ if name.ends_with(".txt")
+            && (name.to_lowercase().contains("requirements") || path.contains("requirements/")) =>
+        {
+            |text| {
+                Ok(Manifest {
+                    needs: text.split(['\n', '\r']).filter_map(requirement).collect(),
+                    ..Manifest::default()
+                })
+            }
+        }
         _ => return None,
     })
 }
@@ -39,7 +46,11 @@ fn version_of(wanted: &Value) -> String {
 }
 
 fn from_toml(text: &str) -> Result<Value, String> {
-    toml::from_str(text).map_err(|fault| fault.message().into())
+    toml::from_str(text).map_err(|fault| {
+        let line =
+            text[..fault.span().map_or(0, |span| text.floor_char_boundary(span.start))].matches('\n').count() + 1;
+        format!("line {line}: {}", fault.message())
+    })
 }
 
 fn manifest(ecosystem: &str, about: &Value, needs: impl Iterator<Item = (String, String)>) -> Manifest {
@@ -75,7 +86,10 @@ fn npm(text: &str) -> Result<Manifest, String> {
 fn cargo(text: &str) -> Result<Manifest, String> {
     let file = from_toml(text)?;
     let holders = [&file["workspace"], &file].into_iter().chain(entries(&file["target"]).map(|(_, target)| target));
-    let lists = holders.flat_map(|it| ["dependencies", "dev-dependencies", "build-dependencies"].map(|list| &it[list]));
+    let lists = holders.flat_map(|it| {
+        ["dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies", "build_dependencies"]
+            .map(|list| &it[list])
+    });
     let need = |(name, wanted): (&String, &Value)| {
         (package("cargo", wanted["package"].as_str().unwrap_or(name)), version_of(wanted))
     };
@@ -89,15 +103,18 @@ fn requirement(line: &str) -> Option<(String, String)> {
     let (name, rest) =
         line.split_at(line.find(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)).unwrap_or(line.len()));
     let rest = rest.rsplit(']').next()?.trim();
-    (name.starts_with(char::is_alphanumeric) && !rest.starts_with([':', '+', '/']))
-        .then(|| (package("python", name), if rest.starts_with('@') { "" } else { rest }.into()))
+    (name.starts_with(char::is_alphanumeric)
+        && (rest.is_empty() || rest.starts_with(['<', '>', '=', '!', '~', '(', '@', '-'])))
+    .then(|| (package("python", name), if rest.starts_with('@') { "" } else { rest }.into()))
 }
 
 fn pyproject(text: &str) -> Result<Manifest, String> {
     let file = from_toml(text)?;
     let (project, poetry) = (&file["project"], &file["tool"]["poetry"]);
     let groups = entries(&project["optional-dependencies"]).chain(entries(&file["dependency-groups"]));
-    let lists = [&project["dependencies"]].into_iter().chain(groups.map(|(_, list)| list));
+    let lists = [&project["dependencies"], &file["tool"]["uv"]["dev-dependencies"]]
+        .into_iter()
+        .chain(groups.map(|(_, list)| list));
     let listed = lists.filter_map(Value::as_array).flatten().filter_map(|line| requirement(line.as_str()?));
     let tables = [&poetry["dependencies"], &poetry["dev-dependencies"]].into_iter();
     let tabled = tables.chain(entries(&poetry["group"]).map(|(_, group)| &group["dependencies"])).flat_map(entries);
@@ -113,7 +130,10 @@ fn go(text: &str) -> Result<Manifest, String> {
         package("go", path.rsplit_once("/v").filter(|(_, major)| major.parse::<u32>().is_ok()).map_or(path, |it| it.0))
     };
     let (mut manifest, mut block) = (Manifest::default(), "");
-    for line in text.lines().filter(|line| !line.contains("// indirect")) {
+    let is_direct =
+        |line: &&str| line.split_once("//").is_none_or(|(_, remark)| !remark.trim().starts_with("indirect"));
+    let text = text.replace("require(", "require (");
+    for line in text.lines().filter(is_direct) {
         match (block, &line.split("//").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>()[..]) {
             (_, [opened, "("]) => block = opened,
             (_, [")"]) => block = "",

@@ -13,7 +13,7 @@ use crate::clones::MIN_TOKENS;
 use crate::split::{Grammar, Token, split};
 
 /// Raised when a file would give other facts, so that the next sync reads each again.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,8 @@ pub(crate) struct Facts {
     pub units: Vec<(String, u32, u32, usize)>,
     /// Each of its words once, with spaces between.
     pub words: String,
+    /// The same, of its comments.
+    pub remarks: String,
     pub manifest: Option<Manifest>,
     /// What it shows that its authors care for, each with the words that show it.
     pub values: BTreeMap<String, String>,
@@ -31,6 +33,10 @@ pub(crate) struct Facts {
 
 pub(crate) fn is_code(path: &str) -> bool {
     Grammar::of(path).is_some()
+}
+
+pub(crate) fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with(['/', '*', '#', '-'])
 }
 
 pub(crate) fn is_read(path: &str) -> bool {
@@ -52,6 +58,9 @@ impl Facts {
                 facts.units.push((unit.name, unit.lines.0, unit.lines.1, kept.len()));
             }
             (facts.lines, facts.words) = (text.lines().count() as u32, words::joined(split.names.into_keys()));
+            let comments = text.lines().filter(|line| is_comment(line));
+            facts.remarks =
+                words::joined(foldhash::HashSet::from_iter(comments.flat_map(str::split_whitespace)).into_iter());
         } else if values::is_prose(path) {
             facts.words =
                 words::joined(values::sentences(text).flat_map(str::split_whitespace).filter(|it| !it.contains('/')));

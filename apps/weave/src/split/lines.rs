@@ -40,6 +40,11 @@ fn token(word: &str) -> Option<Token> {
     }
 }
 
+/// Such as `@Override`, on a line of its own.
+fn is_annotation(row: &[(u32, &str)]) -> bool {
+    matches!(row, [(_, "@"), _] | [(_, "@"), _, (_, "("), .., (_, ")")])
+}
+
 pub(super) fn split(text: &str, grammar: Grammar) -> Split<'_> {
     let (mut split, mut words, line_of) = (Split::default(), Vec::new(), line_finder(text));
     for found in lexer(grammar).find_iter(text) {
@@ -65,7 +70,7 @@ pub(super) fn split(text: &str, grammar: Grammar) -> Split<'_> {
         split.units.extend(open.take_if(is_over).map(|(unit, _)| unit));
         match &mut open {
             Some((unit, _)) => (unit.lines.1, unit.tokens.end) = (line, end),
-            None if is_holder || is_closer || row[0].1 == "{" => {}
+            None if is_holder || is_closer || row[0].1 == "{" || is_annotation(row) => {}
             None => {
                 let called = row.windows(2).find(|pair| pair[1].1 == "(").map(|pair| pair[0].1);
                 let named = (start..end).find(|place| split.tokens[*place].is_name()).map(|place| words[place].1);

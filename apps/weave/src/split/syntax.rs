@@ -142,6 +142,10 @@ pub(super) fn split(text: &str, grammar: Grammar) -> Option<Split<'_>> {
         while !cursor.goto_next_sibling() {
             let Some(node) = above.pop() else { return Some(split) };
             cursor.goto_parent();
+            // Only indentation says where a block of Python ends, and that is logic.
+            if grammar == Grammar::Python && node.kind() == "block" {
+                Token::syntax("}").inspect(|token| split.push(*token, "}", node.end_byte().saturating_sub(1)));
+            }
             let Some(function) = open.pop_if(|function| function.depth == above.len()) else { continue };
             if !function.has_named {
                 split.units.truncate(function.first_unit);

@@ -115,6 +115,8 @@ fn a_models_post_is_held_to_the_data() {
     let lies = [
         "I made 5 commits.",
         "There were six fixes.",
+        "I closed 6 vulnerabilities.",
+        "I added only one feature.",
         "See `0123abc4`.",
         "I wrote hundreds of lines.",
         "[See](https://example.org/).",
@@ -123,7 +125,16 @@ fn a_models_post_is_held_to_the_data() {
     mock.script([draft(&lies.join(" ")), draft(&format!("In shop I made 5 commits, and `{id}` added a view."))]);
     let output = yard.shell(&line).ok();
     let told = mock.last_request().to_string();
-    for fault in ["the 5 of", "the six of", "the 0123abc4 of", "the hundreds of", "example.org/ is not", "HTML"] {
+    for fault in [
+        "the 5 of",
+        "the six of",
+        "the 6 of",
+        "the one of",
+        "the 0123abc4 of",
+        "the hundreds of",
+        "example.org/ is not",
+        "HTML",
+    ] {
         assert!(told.contains(fault), "{fault}: {told}");
     }
     assert!(output.stdout.starts_with("# A week of carts\n\nI spent"));
@@ -133,4 +144,22 @@ fn a_models_post_is_held_to_the_data() {
     );
     mock.script(std::iter::repeat_n::<Value>(draft(lies[0]), 3));
     assert_eq!(yard.shell(&line).fails_with("no usable answer").stdout, "");
+}
+
+#[test]
+fn each_commit_counts_once_under_its_authors_real_name() {
+    let yard = with_week(TestYard::new());
+    let data = |line: &str| yard.shell(&format!("devlog {line} {WEEK} --json")).json();
+    yard.git("code/shop", "worktree add ../tree side");
+    assert_eq!(data("code")["totals"]["commits"], 6);
+    assert_eq!(data(&format!("code/shop --author {}", PERSON[..3].to_uppercase()))["totals"]["commits"], 4);
+    let basket = data("code/shop")["mostChangedFiles"][0].take();
+    assert_eq!((&basket["path"], &basket["commits"]), (&json!("basket.js"), &json!(2)));
+
+    yard.commit("code/till/src/dep", PERSON, "2026-03-03T00:00:00Z", "Theirs", &[]);
+    yard.write("code/till/src/own.js", "a\n");
+    yard.git("code/till", "add src/own.js");
+    yard.git("code/till", "commit -m Own");
+    assert_eq!(column(&data("code/till/src")["repositories"], "name"), ["till"]);
+    yard.shell("devlog http://127.0.0.1:1/o/a http://127.0.0.1:2/o/b --secret MINE").fails_with("several forges");
 }

@@ -148,6 +148,14 @@ fn an_agent_sees_only_granted_folders_and_always_the_files_of_now() {
         mock.last_request().to_string().contains("npm:zod")
             && yard.shell("weave run").ok().stdout.contains("Both shops")
     );
+
+    yard.shell("revoke weave").ok();
+    yard.shell("weave sync").fails_with("outside the folders");
+    yard.shell("weave add till").ok();
+    yard.shell("weave sync").ok();
+    std::fs::rename(yard.path("till"), yard.path("hidden")).unwrap();
+    std::os::unix::fs::symlink("hidden", yard.path("till")).unwrap();
+    yard.shell("weave sync").fails_with("has become a link");
 }
 
 #[test]
@@ -167,4 +175,20 @@ fn the_graph_leads_to_each_match() {
         ("total_invoice", "log(total)"),
     ];
     server.browse("/apps/weave", &steps);
+}
+
+#[test]
+fn comments_indentation_and_annotations_are_read_for_what_they_are() {
+    let yard = TestYard::new();
+    yard.write(".gitignore", "*");
+    yard.git(".", "status");
+    yard.write("a/sum.py", format!("# Do not edit the order of these steps\n{PYTHON}"));
+    yard.write("a/retry.ts", RETRY);
+    yard.write("a/Stock.java", JAVA.replace("    int reserve", "    @Override\n    int reserve"));
+    yard.git("a/vendor/lib", "status");
+    yard.write("b/sum.py", PYTHON.replace("    return", "        return"));
+    yard.shell("weave add a b").ok();
+    let first = |words: &str| yard.shell(&format!("weave search --json {words}")).json()[0]["name"].take();
+    assert_eq!([first("waiting twice"), first("wanted items")], ["retryRequest", "reserve"]);
+    assert_eq!(column(&yard.shell("weave run --json").json()["matches"], "kind"), ["edited"]);
 }
