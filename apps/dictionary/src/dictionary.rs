@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolyard_app::Platform;
 use toolyard_community::web::check_search;
-use toolyard_community::{Body, Book, Reader};
+use toolyard_community::{Body, Book, Reader, text_of};
 use toolyard_registry::Caller;
 use toolyard_types::Result;
 
 use crate::LIBRARY;
-use crate::entry::{Entry, REFERENCES};
+use crate::entry::{Entry, REDUPLICATION, REFERENCES};
 use crate::index::search::{Match, Side};
 use crate::index::{Index, List, spelling};
 
@@ -96,15 +96,22 @@ impl Dictionary {
     pub fn entry(&self, number: u32) -> Option<Entry> {
         let mut entry = Entry { number, body: self.index.shelf.seen(self.reader, number).ok()?.1 };
         for field in REFERENCES {
-            let (hidden, shown): (Vec<_>, Vec<_>) = entry.references(field).into_iter().partition(|name| {
-                let namesakes = || self.index.having(List::Headwords, &spelling::key(name));
-                namesakes().next().is_some() && !namesakes().any(|number| self.sees(number))
-            });
+            let (hidden, shown): (Vec<_>, Vec<_>) =
+                entry.references(field).into_iter().partition(|name| self.hides(name));
             if !hidden.is_empty() {
                 entry.body.insert(field.into(), shown.into());
             }
         }
+        if entry.body.get(REDUPLICATION).is_some_and(|it| self.hides(&text_of(it.get("base").or(Some(it))))) {
+            entry.body.shift_remove(REDUPLICATION);
+        }
         Some(entry)
+    }
+
+    /// Whether that name is only of entries that this reader may not see.
+    fn hides(&self, name: &str) -> bool {
+        let (namesakes, _) = self.namesakes(name, |_| true);
+        !namesakes.is_empty() && !namesakes.into_iter().any(|number| self.sees(number))
     }
 
     pub fn entries(&self, numbers: impl IntoIterator<Item = u32>) -> Vec<Entry> {
@@ -117,10 +124,13 @@ impl Dictionary {
 
     /// The entries that are spelt so or, if there are none, that differ only in diacritics. Says which.
     pub fn look_up(&self, word: &str) -> (Vec<u32>, bool) {
+        self.namesakes(word, |number| self.sees(*number))
+    }
+
+    fn namesakes(&self, word: &str, is_wanted: impl Fn(&u32) -> bool) -> (Vec<u32>, bool) {
         let (exact, all) = (spelling::exact(word), self.index.having(List::Headwords, &spelling::key(word)));
-        let (same, near): (Vec<u32>, _) = all
-            .filter(|number| self.sees(*number))
-            .partition(|number| self.index.cards[*number as usize].word == exact);
+        let (same, near): (Vec<u32>, _) =
+            all.filter(is_wanted).partition(|number| self.index.cards[*number as usize].word == exact);
         if same.is_empty() { (near, false) } else { (same, true) }
     }
 

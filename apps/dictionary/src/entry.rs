@@ -38,14 +38,16 @@ pub(crate) static SHAPE: Shape = Shape {
         &["word", "type", "translations", "definitions"],
         &["word", "type", "translations!"],
         &["word", "translations", "definitions"],
-        &["word", "type", "dialect"],
     ],
+    guesses: &[&["word", "type", "dialect"]],
     kinship: &["word", "translations", "definitions"],
 };
 
 /// The fields that name other entries.
 pub(crate) const REFERENCES: [&str; 2] = ["synonyms", "see_also"];
-const ETYMOLOGY: [&str; 4] = ["etymology", "derivation", "reduplication", "loanword"];
+/// Its `base` names one too.
+pub(crate) const REDUPLICATION: &str = "reduplication";
+const ETYMOLOGY: [&str; 4] = ["etymology", "derivation", REDUPLICATION, "loanword"];
 /// Those that have a place of their own on a page, beside the two lists above.
 const LAID_OUT: &str =
     "word type phonemic translations definitions examples usages cultural_context recordings needs_review access model";

@@ -1,10 +1,12 @@
 //! Imports and exports a language.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use toolyard_app::Platform;
+use toolyard_app::off_the_runtime;
 use toolyard_community::files::{self, Document, Format, rename_fields};
-use toolyard_community::{Body, Book, Imported, Settings, off_the_runtime};
+use toolyard_community::{Audience, Body, Book, Imported, Reader, Settings, text_of};
 use toolyard_types::{ErrorKind, Result, text};
 
 use crate::dictionary::Dictionary;
@@ -19,7 +21,7 @@ pub(crate) async fn import(platform: &Platform, file: &Path, code: &str, prunes:
         return Err(error.hint("use up to 60 letters, digits, - and _, such as kuku_yalanji"));
     }
     let (path, own_code) = (file.to_owned(), code.clone());
-    let document = off_the_runtime(move || {
+    let mut document = off_the_runtime(move || {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut document = Document::read(&name, &files::load(&path)?, &SHAPE)?;
         name_headwords(&mut document, &own_code)?;
@@ -28,9 +30,42 @@ pub(crate) async fn import(platform: &Platform, file: &Path, code: &str, prunes:
     .await?;
     let sounds = recordings::beside(file, &document.rows);
     let book = LIBRARY.find_or_add(platform, &code, Settings::default()).await?;
+    put_back_hidden(platform, &book, &mut document).await?;
     let imported = LIBRARY.import(platform, &book, document, prunes).await?;
     recordings::take_in(platform, &book, sounds).await?;
     Ok((book, imported))
+}
+
+/// An export lacks the names of restricted entries, and importing it must not take them out of the dictionary.
+async fn put_back_hidden(platform: &Platform, book: &Book, document: &mut Document) -> Result<()> {
+    let shelf = LIBRARY.shelf(platform, book).await?;
+    let stored = || shelf.records.iter().filter_map(|record| Some((record.number, record.body()?)));
+    if stored().all(|(_, body)| SHAPE.guard(&body).audience == Audience::Public) {
+        return Ok(());
+    }
+    let mut abridged: HashMap<String, Vec<(Body, Body)>> = HashMap::new();
+    for standing in [Audience::Public, Audience::Members] {
+        let dictionary = Dictionary::of(platform, book, Reader { standing, is_model: false }).await?;
+        for (number, whole) in stored() {
+            if let Some(shown) = dictionary.entry(number).filter(|shown| shown.body != whole) {
+                abridged.entry(shown.word()).or_default().push((shown.body, whole));
+            }
+        }
+    }
+    for row in &mut document.rows {
+        for (shown, whole) in abridged.get(&text_of(row.get("word"))).into_iter().flatten() {
+            let is_namesake = ["translations", "definitions"]
+                .iter()
+                .all(|it| row.get(*it) != shown.get(*it) || !row.contains_key(*it));
+            for (field, value) in whole.iter().filter(|(field, value)| !is_namesake && shown.get(*field) != Some(value))
+            {
+                if row.get(field) == shown.get(field) {
+                    row.insert(field.clone(), value.clone());
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// In one shape of file, the headword's field has the language's name, and stands beside `English`.

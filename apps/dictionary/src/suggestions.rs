@@ -39,6 +39,14 @@ pub(crate) struct Improvement {
     supporting_references: Option<Vec<String>>,
 }
 
+/// A page shows each part of a structured item by itself, such as an example and its English.
+fn part_saying<'a>(item: &'a mut Value, text: &str) -> Option<&'a mut Value> {
+    match text_of(Some(item)) == text {
+        true => Some(item),
+        false => item.as_object_mut()?.values_mut().find(|part| text_of(Some(part)) == text),
+    }
+}
+
 pub(crate) async fn improve(
     platform: &Platform,
     dictionary: &Dictionary,
@@ -68,7 +76,7 @@ pub(crate) async fn improve(
         true if current.is_empty() => Proposal::Append { number, field: field.name.into(), item: value },
         true => {
             let mut list = items(stored).to_vec();
-            *list.iter_mut().find(|item| text_of(Some(item)) == current).ok_or_else(stale)? = value;
+            *list.iter_mut().find_map(|item| part_saying(item, &current)).ok_or_else(stale)? = value;
             replace(list.into())
         }
         false if !current.is_empty() && current != text_of(stored) => return Err(stale()),

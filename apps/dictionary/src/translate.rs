@@ -17,6 +17,7 @@ use crate::entry::Entry;
 use crate::index::{List, spelling};
 
 const MAX_PHRASE_WORDS: usize = 5;
+const APOSTROPHES: [char; 2] = ['\'', '’'];
 const MAX_CHOICES: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -104,16 +105,38 @@ pub(crate) async fn translate(
     Ok(assemble(dictionary, &slots, direction, &answer, "gloss"))
 }
 
+/// Some languages write a long vowel or a click with a mark of punctuation, between letters.
+fn clauses(text: &str, direction: Direction) -> impl Iterator<Item = &str> {
+    let ends = text.match_indices(|letter| ".,;:!?()[]\"“”—…\n".contains(letter)).filter(move |(at, mark)| {
+        let is_inside = text[..*at].ends_with(spelling::is_of_a_word)
+            && text[at + mark.len()..].starts_with(spelling::is_of_a_word);
+        !(direction == Direction::ToEnglish && [":", "!"].contains(mark) && is_inside)
+    });
+    let mut start = 0;
+    ends.chain([(text.len(), "")]).map(move |(at, mark)| &text[std::mem::replace(&mut start, at + mark.len())..at])
+}
+
 /// The longest phrase that has an entry is taken first. No phrase runs over punctuation.
 fn slots_of(dictionary: &Dictionary, text: &str, direction: Direction) -> Result<Vec<Slot>> {
     let find = |source: &str| match direction {
         Direction::ToEnglish => dictionary.look_up(source),
         Direction::ToLanguage => {
-            let meaning = |phrase: &str| -> Vec<u32> {
-                dictionary.index.having(List::Equivalents, phrase).filter(|number| dictionary.sees(*number)).collect()
+            let (phrase, bare) = (spelling::words(source).join(" "), spelling::phrase(source));
+            // The index has neither apostrophes nor a leading `to` or `a`, so the entry must show that it has them.
+            let has_apostrophe = |text: &str| text.trim_matches(APOSTROPHES).contains(APOSTROPHES);
+            let is_it =
+                |own: &str| spelling::words(own).join(" ") == phrase && has_apostrophe(own) == has_apostrophe(source);
+            let fits = |number: &u32| {
+                (bare == phrase && !has_apostrophe(source))
+                    || dictionary.entry(*number).is_some_and(|entry| {
+                        entry.equivalents().iter().any(|own| own.split([',', ';', '(', ')']).any(is_it))
+                    })
             };
-            let phrase = spelling::words(source).join(" ");
-            match meaning(&phrase) {
+            let meaning = |phrase: &str| -> Vec<u32> {
+                let all = dictionary.index.having(List::Equivalents, phrase);
+                all.filter(|number| dictionary.sees(*number)).filter(fits).collect()
+            };
+            match meaning(&bare) {
                 same if same.is_empty() => {
                     (spelling::singulars(&phrase).iter().flat_map(|it| meaning(it)).collect(), false)
                 }
@@ -122,7 +145,7 @@ fn slots_of(dictionary: &Dictionary, text: &str, direction: Direction) -> Result
         }
     };
     let mut slots = Vec::new();
-    for clause in text.split(|letter| ".,;:!?()[]\"“”—…\n".contains(letter)) {
+    for clause in clauses(text, direction) {
         let words: Vec<&str> = clause.split_whitespace().filter(|word| word.contains(spelling::is_of_a_word)).collect();
         let mut rest = &words[..];
         while !rest.is_empty() {

@@ -48,10 +48,9 @@ pub(crate) static PASSAGES: Collection = Collection {
         identities: &[
             &["text", "author", "work", "division", "paragraph"],
             &["text", "author"],
-            &["id!", "author!"],
             &["author", "work!", "translator", "division", "paragraph!"],
-            &["text"],
         ],
+        guesses: &[&["id!", "author!"], &["text"]],
         kinship: &[],
     },
     group: "author",
@@ -75,7 +74,8 @@ pub(crate) static DIRECTORY: Collection = Collection {
             Field::new("hours", "Opening hours", Text, "opening_hours"),
             Field::new("id", "", Text, ""),
         ],
-        identities: &[&["name", "address", "city"], &["name", "id!"], &["name", "phone!"], &["phone!", "address!"]],
+        identities: &[&["name", "address", "city"], &["name", "id!"]],
+        guesses: &[&["name", "phone!"], &["phone!", "address!"]],
         kinship: &[],
     },
     group: "category",
@@ -86,9 +86,14 @@ fn joined(body: &Body, fields: &[&str], between: &str) -> String {
     fields.iter().flat_map(|field| texts_of(body.get(*field))).collect::<Vec<_>>().join(between)
 }
 
-fn labels(body: &Body, group: &str) -> Vec<String> {
+fn labels(body: &Body, Collection { shape, group, .. }: &Collection) -> Vec<String> {
     let both = |name: String| [format!("{MATCHED}{}", name.to_lowercase()), format!("{SHOWN}{name}")];
-    texts_of(body.get(group)).into_iter().filter(|name| name.len() < 200).flat_map(both).collect()
+    let as_a_cell = body.get(*group).and_then(|value| shape.kind_of(group).read(value.as_str()?));
+    texts_of(as_a_cell.as_ref().or(body.get(*group)))
+        .into_iter()
+        .filter(|name| name.len() < 200)
+        .flat_map(both)
+        .collect()
 }
 
 fn describe_passage(body: &Body) -> Document {
@@ -98,7 +103,7 @@ fn describe_passage(body: &Body) -> Document {
     Document {
         text: joined(body, &["text", "author", "work", "tags"], "\n"),
         passages: words.chunks(even_share).map(|part| part.join(" ")).collect(),
-        labels: labels(body, PASSAGES.group),
+        labels: labels(body, &PASSAGES),
         ..Document::default()
     }
 }
@@ -112,7 +117,7 @@ fn describe_listing(body: &Body) -> Document {
     Document {
         text: joined(body, &["name", "name", "category", "description", "address", "city"], "\n"),
         passages: vec![joined(body, &["name", "category", "description"], ". ")],
-        labels: labels(body, DIRECTORY.group),
+        labels: labels(body, &DIRECTORY),
         bonus: (-place / 1024.0) as f32,
         exact: vec![name],
         ..Document::default()
@@ -194,7 +199,7 @@ impl Collection {
     /// It is as open as the app is: a server shows it only once that is enabled.
     pub async fn book(&self, platform: &Platform) -> Result<Book> {
         let meta = Body::from_iter([("name".into(), format!("the {}", self.code).into())]);
-        let settings = Settings { meta, audience: Audience::Public, allows_model: true, team: None };
+        let settings = Settings { meta, audience: Audience::Public, allows_model: true, ..Settings::default() };
         LIBRARY.find_or_add(platform, self.code, settings).await
     }
 

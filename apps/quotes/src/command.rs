@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Console, Platform};
 use toolyard_community::command::Curation;
 use toolyard_community::files::{self, Document, Format};
-use toolyard_community::off_the_runtime;
 use toolyard_store::Window;
 use toolyard_types::{Context, Json, Result};
 

@@ -23,6 +23,9 @@ pub struct Settings {
     pub allows_model: bool,
     /// The id of the team whose members are its community, and whose admins are its curators.
     pub team: Option<String>,
+    /// The names of the files that have been imported.
+    #[serde(default)]
+    pub files: std::collections::BTreeSet<String>,
 }
 
 impl Settings {

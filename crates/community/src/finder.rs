@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use toolyard_app::Platform;
+use toolyard_app::off_the_runtime;
 use toolyard_search::{Document, Found, Index, Query};
 use toolyard_types::{Context, Progress, Result};
 
-use crate::{Body, Book, Library, Shelf, off_the_runtime};
+use crate::{Body, Book, Library, Shelf};
 
 /// Raise it when documents are made differently, so that indexes are made again.
 const LAYOUT: &str = "1";

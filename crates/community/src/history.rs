@@ -45,7 +45,7 @@ pub(crate) fn difference(before: &Body, after: &Body) -> Vec<String> {
     lines
 }
 
-fn flat(Settings { meta, audience, allows_model, team }: &Settings) -> Body {
+fn flat(Settings { meta, audience, allows_model, team, .. }: &Settings) -> Body {
     let mut flat = meta.clone();
     flat.extend(
         [("seen by", json!(audience)), ("open to models", json!(allows_model)), ("team", json!(team))]

@@ -36,7 +36,7 @@ impl Display for Imported {
 }
 
 impl Library {
-    /// With `prunes`, records that came from a file, and that this one lacks, are removed.
+    /// With `prunes`, records that came from a file, and that this one lacks, are removed unless they are restricted.
     pub async fn import(&self, platform: &Platform, book: &Book, document: Document, prunes: bool) -> Result<Imported> {
         Ok(self.edit(platform, book, OWNER_ID, move |shelf| Ok(plan(shelf, &document, prunes))).await?.1)
     }
@@ -45,19 +45,34 @@ impl Library {
 fn plan(shelf: &Shelf, document: &Document, prunes: bool) -> (Edit, Imported) {
     let spelt: Vec<String> = document.rows.par_iter().map(spell).collect();
     let columns: HashSet<&str> = document.rows.iter().flat_map(Body::keys).map(String::as_str).collect();
-    let (pairs, unpaired) = pair(shelf, &document.rows, &spelt, &columns);
-    let restricted = restrictions_of(shelf, &unpaired);
+    let mut pairing =
+        Pairing { rows: &document.rows, spelt: &spelt, columns: &columns, pairs: vec![None; spelt.len()] };
+    // The first pass is for rows that are just as they were.
+    let sure = [None].into_iter().chain(shelf.shape.identities.iter().copied().map(Some));
+    let doubtful = pairing.pair(shelf.records.iter().map(AsRef::as_ref).collect(), sure);
+    let is_sure: Vec<bool> = pairing.pairs.iter().map(Option::is_some).collect();
+    let present = shelf.records.iter().filter(|record| record.body.is_some()).count();
+    let is_an_edition = prunes
+        || shelf.book.settings.files.contains(&document.name)
+        || 2 * is_sure.iter().filter(|it| **it).count() >= present.min(spelt.len());
+    let restricted = restrictions_of(shelf, &doubtful);
+    let unpaired = pairing.pair(doubtful, shelf.shape.guesses.iter().copied().filter(|_| is_an_edition).map(Some));
+    let pairs = pairing.pairs;
+    // A row that is not known for sure may be any restricted record that is not, whichever it was paired with.
+    let guarded = |record: Record, row: &Body| {
+        let kin = (!restricted.is_empty()).then(|| kin_keys(shelf, row).find_map(|key| restricted.get(&key))).flatten();
+        let open = kin.and_then(|_| record.body()).filter(|body| shelf.shape.guard(body).allows_model);
+        match open.zip(kin) {
+            Some((body, restriction)) => record.edited(Some(&body.into_iter().chain(restriction.clone()).collect())),
+            None => record,
+        }
+    };
     let (mut counts, mut records) = (Imported::default(), Vec::new());
-    for ((row, spelt), old) in document.rows.iter().zip(spelt).zip(pairs) {
+    for (((row, spelt), old), is_sure) in document.rows.iter().zip(spelt).zip(pairs).zip(is_sure) {
         let Some(old) = old else {
             counts.added += 1;
             let number = (shelf.records.len() + counts.added) as u32;
-            let record = Record { number, body: Some(spelt), ..Record::default() };
-            let kin = (!restricted.is_empty()).then(|| kin_keys(shelf, row).find_map(|key| restricted.get(&key)));
-            records.push(match kin.flatten() {
-                Some(restriction) => record.edited(Some(&row.clone().into_iter().chain(restriction.clone()).collect())),
-                None => record,
-            });
+            records.push(guarded(Record { number, body: Some(spelt), ..Record::default() }, row));
             continue;
         };
         if old.body.is_none() {
@@ -67,15 +82,18 @@ fn plan(shelf: &Shelf, document: &Document, prunes: bool) -> (Edit, Imported) {
         let is_same = [&old.body, &old.imported].into_iter().flatten().any(|known| *known == spelt);
         let updated = if is_same { None } else { merge(old, row, &columns) };
         *(if updated.is_some() { &mut counts.updated } else { &mut counts.unchanged }) += 1;
-        records.extend(updated);
+        records.extend(updated.map(|record| if is_sure { record } else { guarded(record, row) }));
     }
     let is_from_a_file =
         |old: &&Record| old.body.is_some() && parse(old.imported.as_ref()).is_none_or(|it| !it.is_empty());
-    for old in unpaired.into_iter().filter(|_| prunes).filter(is_from_a_file) {
+    // An export lacks the restricted ones, and the file that brought one back would not restrict it.
+    let is_open = |old: &&Record| old.body().is_some_and(|body| shelf.shape.guard(&body).allows_model);
+    for old in unpaired.into_iter().filter(|_| prunes).filter(is_from_a_file).filter(is_open) {
         counts.removed += 1;
         records.push(Record { number: old.number, ..Record::default() });
     }
     let mut settings = shelf.book.settings.clone();
+    settings.files.extend((!records.is_empty()).then(|| document.name.clone()));
     settings.meta.extend(document.meta.clone());
     (Edit { summary: format!("Import {}: {counts}", document.name), settings: Some(settings), records }, counts)
 }
@@ -94,40 +112,47 @@ fn restrictions_of(shelf: &Shelf, records: &[&Record]) -> HashMap<(&'static str,
     restrictions
 }
 
-/// For each row, the record that it is, and then the records that no row is.
-fn pair<'a>(
-    shelf: &'a Shelf,
-    rows: &[Body],
-    spelt: &[String],
-    columns: &HashSet<&str>,
-) -> (Vec<Option<&'a Record>>, Vec<&'a Record>) {
-    let mut pairs: Vec<Option<&Record>> = vec![None; rows.len()];
-    let mut free: Vec<&Record> = shelf.records.iter().map(AsRef::as_ref).collect();
-    // The first pass is for rows that are just as they were.
-    for identity in [None].into_iter().chain(shelf.shape.identities.iter().map(Some)) {
-        if free.is_empty() || pairs.iter().all(Option::is_some) {
-            break;
-        }
-        let keys_of = |record: &&Record| -> Vec<String> {
-            let key = |json: &String| {
-                identity.map_or_else(|| Some(json.clone()), |it| key_of(&parse(Some(json))?, it, columns))
-            };
-            [&record.body, &record.imported].into_iter().flatten().filter_map(key).collect()
-        };
-        let mut waiting: HashMap<String, VecDeque<usize>> = HashMap::new();
-        for (place, keys) in free.par_iter().map(keys_of).collect::<Vec<_>>().into_iter().enumerate() {
-            keys.into_iter().for_each(|key| waiting.entry(key).or_default().push_back(place));
-        }
-        let mut left: Vec<Option<&Record>> = free.into_iter().map(Some).collect();
-        for (place, pair) in pairs.iter_mut().enumerate().filter(|(_, pair)| pair.is_none()) {
-            let key = identity.map_or_else(|| Some(spelt[place].clone()), |it| key_of(&rows[place], it, columns));
-            if let Some(queue) = key.and_then(|key| waiting.get_mut(&key)) {
-                *pair = std::iter::from_fn(|| queue.pop_front()).find_map(|place| left[place].take());
+struct Pairing<'a, 'shelf> {
+    rows: &'a [Body],
+    spelt: &'a [String],
+    columns: &'a HashSet<&'a str>,
+    /// For each row, the record that it is.
+    pairs: Vec<Option<&'shelf Record>>,
+}
+
+impl<'shelf> Pairing<'_, 'shelf> {
+    /// By each set of fields in turn, or for `None` by the whole row. Returns the records that are still free.
+    fn pair(
+        &mut self,
+        mut free: Vec<&'shelf Record>,
+        identities: impl Iterator<Item = Option<&'static [&'static str]>>,
+    ) -> Vec<&'shelf Record> {
+        let Self { rows, spelt, columns, pairs } = self;
+        for identity in identities {
+            if free.is_empty() || pairs.iter().all(Option::is_some) {
+                break;
             }
+            let keys_of = |record: &&Record| -> Vec<String> {
+                let key = |json: &String| {
+                    identity.map_or_else(|| Some(json.clone()), |it| key_of(&parse(Some(json))?, it, columns))
+                };
+                [&record.body, &record.imported].into_iter().flatten().filter_map(key).collect()
+            };
+            let mut waiting: HashMap<String, VecDeque<usize>> = HashMap::new();
+            for (place, keys) in free.par_iter().map(keys_of).collect::<Vec<_>>().into_iter().enumerate() {
+                keys.into_iter().for_each(|key| waiting.entry(key).or_default().push_back(place));
+            }
+            let mut left: Vec<Option<&Record>> = free.into_iter().map(Some).collect();
+            for (place, pair) in pairs.iter_mut().enumerate().filter(|(_, pair)| pair.is_none()) {
+                let key = identity.map_or_else(|| Some(spelt[place].clone()), |it| key_of(&rows[place], it, columns));
+                if let Some(queue) = key.and_then(|key| waiting.get_mut(&key)) {
+                    *pair = std::iter::from_fn(|| queue.pop_front()).find_map(|place| left[place].take());
+                }
+            }
+            free = left.into_iter().flatten().collect();
         }
-        free = left.into_iter().flatten().collect();
+        free
     }
-    (pairs, free)
 }
 
 /// A field that the file has nowhere tells no records apart.

@@ -26,9 +26,3 @@ pub use library::{Edit, Library, Record, Shelf};
 pub use shape::{Body, Field, Kind, Shape, text_of, texts_of};
 pub use suggest::Proposal;
 pub use tables::Tables;
-use toolyard_types::{Context, Result};
-
-/// For work that would hold up a server's other requests.
-pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.cannot("finish the work")?
-}

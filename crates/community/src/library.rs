@@ -6,10 +6,11 @@ use std::sync::Arc;
 use sea_orm::sea_query::{Expr, ExprTrait};
 use tokio::sync::Mutex;
 use toolyard_app::Platform;
+use toolyard_app::off_the_runtime;
 use toolyard_registry::Caller;
 use toolyard_types::{Context, Error, ErrorKind, Json, Result, text};
 
-use crate::{Body, Book, Reader, Settings, Shape, Tables, off_the_runtime};
+use crate::{Body, Book, Reader, Settings, Shape, Tables};
 
 const MAX_TRIES: usize = 50;
 

@@ -37,6 +37,8 @@ pub struct Shape {
     pub fields: &'static [Field],
     /// The sets of fields by which an import knows a record again, the surest first. One that ends in `!` must be there.
     pub identities: &'static [&'static [&'static str]],
+    /// More of those, which a different record may share. They serve only for a later edition of a file.
+    pub guesses: &'static [&'static [&'static str]],
     /// A new record that shares one of these with a restricted one that the file has lost may be that one, corrected.
     pub kinship: &'static [&'static str],
 }

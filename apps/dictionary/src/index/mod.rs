@@ -14,7 +14,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tokio::sync::Mutex;
 use toolyard_app::Platform;
-use toolyard_community::{Book, Guard, Record, Shelf, off_the_runtime};
+use toolyard_app::off_the_runtime;
+use toolyard_community::{Book, Guard, Record, Shelf};
 use toolyard_types::Result;
 
 use self::alphabet::Alphabet;

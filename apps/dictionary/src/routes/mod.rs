@@ -5,10 +5,11 @@ mod pages;
 pub(crate) mod place;
 
 use serde::Deserialize;
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Page, Platform, Visit};
 use toolyard_community::files::Format;
 use toolyard_community::web::{Asked, Submission, data, no_such_page, receipt, sent};
-use toolyard_community::{Audience, Body, Reader, Settings, curate, off_the_runtime};
+use toolyard_community::{Audience, Body, Reader, Settings, curate};
 use toolyard_types::{ErrorKind, Result};
 
 use self::place::Place;

@@ -3,7 +3,8 @@
 mod sheet;
 
 use std::borrow::Cow;
-use std::io::{self, IsTerminal, Read, Write};
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -52,21 +53,13 @@ impl Format {
 }
 
 pub fn load(path: &Path) -> Result<Vec<u8>> {
-    if !path.exists() || path.is_dir() {
-        return Err(ErrorKind::NotFound.error(format!("there is no file {}", path.display())));
-    }
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-    match read.cannot(format_args!("read {}", path.display()))? {
-        0..=MAX_BYTES => Ok(bytes),
-        _ => Err(ErrorKind::TooLarge.error(format!("the file passed the size limit of {} MiB", MAX_BYTES >> 20))),
-    }
+    toolyard_files::read(path, MAX_BYTES)
 }
 
 /// Writes that file, or else prints. Only a terminal gets control characters spelt out, since they are data to a pipe.
 pub fn put(text: &str, file: Option<&Path>, console: &dyn Console) -> Result<()> {
     match file {
-        Some(file) => std::fs::write(file, text).cannot(format_args!("write {}", file.display())),
+        Some(file) => toolyard_files::replace(file, text, toolyard_files::Keep::Document),
         None if io::stdout().is_terminal() => console.text(text),
         None => match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
             Err(fault) if fault.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -86,15 +79,8 @@ fn mend_controls(text: Cow<'_, str>) -> Cow<'_, str> {
 }
 
 fn yaml_in(text: &str) -> Result<Value, serde_saphyr::Error> {
-    let mut options = serde_saphyr::Options::default();
-    // `no`, `on`, `007` and `.nan` are words here.
-    (options.strict_booleans, options.leading_zero_numbers_as_strings, options.with_snippet) = (true, true, false);
-    options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
-    if let Some(budget) = &mut options.budget {
-        let room = text.len() + 1_000_000;
-        (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) = (2 * room, room, 4 * room);
-        (budget.max_reader_input_bytes, budget.enforce_alias_anchor_ratio) = (None, false);
-    }
+    let mut options = toolyard_files::yaml_options(text);
+    options.with_snippet = false;
     serde_saphyr::from_str_with_options(text, options)
 }
 
@@ -115,7 +101,10 @@ impl Document {
         });
         let values = match format {
             Format::Csv => return sheet::read(document, &text, shape),
-            Format::Yaml => vec![yaml_in(&text).map_err(|fault| document.fault(format!("is not YAML: {fault}")))?],
+            Format::Yaml => vec![
+                yaml_in(&text)
+                    .map_err(|fault| document.fault(format!("is not YAML: {}", toolyard_files::yaml_fault(&fault))))?,
+            ],
             Format::Json => {
                 let values = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>();
                 values.map_err(|fault| document.fault(format!("is not JSON: {fault}")))?
@@ -138,7 +127,15 @@ impl Document {
                 if !is_record(&whole) || whole.contains_key("meta") && whole.values().any(is_list) =>
             {
                 let lists = || whole.iter().filter(|(_, value)| value.is_array());
-                let list = lists().find(|(_, value)| is_list(value)).or_else(|| lists().next());
+                let has_records =
+                    |list: &Value| list.as_array().into_iter().flatten().filter_map(Value::as_object).any(is_record);
+                let of_records: Vec<_> = lists().filter(|(_, value)| has_records(value)).collect();
+                if let [(one, _), (other, _), ..] = of_records[..] {
+                    let error = self.fault(format!("has two lists of records, `{one}` and `{other}`"));
+                    return Err(error.hint("join them, or move the one that is only about the file under `meta`"));
+                }
+                let list =
+                    of_records.into_iter().chain(lists().filter(|(_, value)| is_list(value))).chain(lists()).next();
                 let Some(Value::Array(items)) =
                     list.map(|(name, _)| name.clone()).and_then(|it| whole.shift_remove(&it))
                 else {
@@ -166,11 +163,17 @@ impl Document {
         Ok(())
     }
 
-    /// Gives the usual names to the fields of a row that spells its main one or a restriction otherwise, and checks every row.
+    /// Checks every row. A row gets the usual names if it has another for its main field, for a restriction, or for a
+    /// field that the file never calls by its usual one.
     pub fn tidy(mut self, shape: &Shape) -> Result<Self> {
-        let is_odd_restriction =
-            |name: &String| [ACCESS, MODEL].iter().any(|own| name != own && name.trim().eq_ignore_ascii_case(own));
-        let is_odd = |row: &&mut Body| !row.contains_key(shape.main()) || row.keys().any(is_odd_restriction);
+        let names: HashSet<&String> = self.rows.iter().flat_map(Body::keys).collect();
+        let is_odd_name = |name: &&&String| {
+            [ACCESS, MODEL].iter().any(|own| *name != own && name.trim().eq_ignore_ascii_case(own))
+                || shape.field_called(name).is_some_and(|field| !names.contains(&field.name.to_owned()))
+        };
+        let odd_names: Vec<String> = names.iter().filter(is_odd_name).map(|name| (*name).clone()).collect();
+        let is_odd =
+            |row: &&mut Body| !row.contains_key(shape.main()) || odd_names.iter().any(|it| row.contains_key(it));
         for row in self.rows.iter_mut().filter(is_odd) {
             rename_fields(row, shape);
         }

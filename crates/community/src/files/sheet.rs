@@ -1,8 +1,10 @@
 //! CSV, as spreadsheets save and open it.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
+use toolyard_files::csv::{as_text, from_text, is_formula, open_quote_in};
 use toolyard_types::Result;
 
 use super::Document;
@@ -19,26 +21,41 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-/// A spreadsheet would run it, as it would a suffix such as `-ngu`.
-fn is_formula(cell: &str) -> bool {
-    cell.trim_start_matches('\'').starts_with(['=', '+', '-', '@'])
+/// A row that names some field, under one separator.
+struct Headings {
+    /// How many rows are above it.
+    above: usize,
+    separator: u8,
+    row: csv::StringRecord,
+    known: usize,
+    filled: usize,
+}
+
+/// A title may name a field, and so may an entry. The headings are the first such row that is as wide as the best.
+fn headings_in(text: &str, shape: &Shape) -> Option<Headings> {
+    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
+        let rows = reader(text, separator).into_records().map_while(Result::ok).take(MAX_TITLE_ROWS).enumerate();
+        rows.map(move |(above, row)| {
+            let known =
+                row.iter().filter_map(|cell| Some(shape.field_called(cell)?.name)).collect::<HashSet<_>>().len();
+            Headings { above, separator, known, filled: row.iter().filter(|cell| !cell.trim().is_empty()).count(), row }
+        })
+    });
+    let mut all: Vec<Headings> = candidates.filter(|it| it.known > 0).collect();
+    let separator = all.iter().min_by_key(|it| (it.filled < 2, it.above, Reverse(it.known)))?.separator;
+    all.retain(|it| it.separator == separator);
+    let width = all.iter().min_by_key(|it| (Reverse(it.known), it.filled < 2, it.above))?.filled;
+    all.into_iter().find(|it| it.filled >= width)
 }
 
 pub(super) fn read(mut document: Document, text: &str, shape: &Shape) -> Result<Document> {
-    // The headings are the row, under any separator, that names the most fields.
-    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-        let rows = reader(text, separator).into_records().map_while(Result::ok).take(MAX_TITLE_ROWS).enumerate();
-        rows.map(move |(place, row)| {
-            let known = row.iter().filter_map(|cell| Some(shape.field_called(cell)?.name)).collect::<HashSet<_>>();
-            let filled = row.iter().filter(|cell| !cell.trim().is_empty()).count();
-            ((known.len(), filled > 1, std::cmp::Reverse(place)), separator, row)
-        })
-    });
-    let best = candidates.filter(|(rank, ..)| rank.0 > 0).min_by_key(|(rank, ..)| std::cmp::Reverse(*rank));
-    let Some(((_, _, std::cmp::Reverse(above)), separator, headings)) = best else {
+    let Some(Headings { above, separator, row: headings, .. }) = headings_in(text, shape) else {
         let usual = shape.on_forms().take(4).map(|field| field.name).collect::<Vec<_>>().join(",");
         return Err(document.fault("has no row of headings").hint(format!("start it with a row such as: {usual}")));
     };
+    if let Some(line) = open_quote_in(text, separator) {
+        return Err(document.fault(format!("has a quote that is not closed, on line {line}")).hint("close it"));
+    }
     let name_of = |heading: &str| match heading.trim_start().strip_prefix(LITERAL) {
         Some(name) => name.to_owned(),
         None => shape.field_called(heading).map_or(heading.trim(), |field| field.name).to_owned(),
@@ -60,7 +77,7 @@ pub(super) fn read(mut document: Document, text: &str, shape: &Shape) -> Result<
             continue;
         }
         for (place, cell) in row.iter().enumerate() {
-            let cell = cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell);
+            let cell = &from_text(cell);
             let column = columns.get(place).filter(|(name, ..)| !name.is_empty());
             let Some(value) = column.map_or(Kind::Text, |column| column.2).read(cell) else { continue };
             let Some((name, is_meta, _)) = column else {
@@ -98,10 +115,7 @@ pub(super) fn write(shape: &Shape, meta: &Body, rows: &[Body]) -> Result<String,
             || is_formula(name);
         format!("{}{name}", if is_misread { LITERAL } else { "" })
     };
-    let cell = |kind: Kind, value: Option<&Value>| match value.map(|value| kind.write(value)).unwrap_or_default() {
-        cell if is_formula(&cell) => format!("'{cell}"),
-        cell => cell,
-    };
+    let cell = |kind: Kind, value: Option<&Value>| as_text(&value.map(|value| kind.write(value)).unwrap_or_default());
     // Without the mark, Excel takes it for another encoding.
     let mut sheet = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
     sheet.write_record(names.iter().map(heading).chain(meta.keys().map(|name| format!("{META}{name}"))))?;

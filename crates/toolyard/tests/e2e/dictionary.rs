@@ -71,7 +71,8 @@ fn every_shape_of_file_gives_the_same_entries() {
     let yard = TestYard::new();
     let expected = json!([{"word": "zolu", "translations": ["boat", "canoe"], "definitions": ["one’s own, small"]}]);
     let utf16 = "\u{feff}Word\tEnglish\tDefinition\r\nzolu\tboat; canoe\tone’s own, small\r\n";
-    let files: [(&str, Vec<u8>); 6] = [
+    let files: [(&str, Vec<u8>); 7] = [
+        ("alias.json", r#"[{"word": "zolu", "English": "boat; canoe", "meaning": "one’s own, small"}]"#.into()),
         ("bare.yaml", "- word: zolu\n  translations: [boat, canoe]\n  definitions: ['one\u{92}s own, small']".into()),
         ("bare.json", format!("\u{feff}{expected}").into()),
         ("third.json", r#"[{"Testish": "zolu", "English": "boat; canoe", "description": "one’s own, small"}]"#.into()),
@@ -87,10 +88,12 @@ fn every_shape_of_file_gives_the_same_entries() {
         yard.import_words(name, bytes, &format!("--lang l{place}"));
         assert_eq!(yard.exported(&format!("l{place}"))["words"], expected, "{name}");
     }
-    assert_eq!(yard.exported("l2")["meta"]["name"], "Testish");
+    assert_eq!(yard.exported("l3")["meta"]["name"], "Testish");
     yard.import_words("closed.json", r#"[{"word": "wila", "Access": "elders only"}]"#, "--lang closed");
     assert_eq!(yard.shell("dictionary export --lang closed --format json").json()["words"], json!([]));
-    let refused: [(&str, &[u8], &str); 5] = [
+    let refused: [(&str, &[u8], &str); 7] = [
+        ("f.csv", b"word,english\nzolu,\"boat\nmirri,dog", "not closed, on line 2"),
+        ("g.yaml", b"words: [{word: a}]\nphrases: [{word: b}]", "`words` and `phrases`"),
         ("a.csv", b"word,english\nzolu,boat\n,water", "has no `word` at line 3"),
         ("b.csv", b"word,english\nzolu,boat, small", "column 3 of line 2"),
         ("c.csv", b"word,english\nn\xe1bi,moon", "save it as UTF-8"),
@@ -128,7 +131,7 @@ fn importing_again_updates_and_keeps_what_curators_did() {
     assert_eq!(yard.words_found("spring"), "");
 
     // A sheet of two columns leaves the other fields alone.
-    assert_eq!(counts(yard.import_words("t.csv", "word,english\nbandalikuma,arc", "--lang tst")), [0, 1, 0, 0, 0]);
+    assert_eq!(counts(yard.import_words("t.csv", "word,phonemic\nbandalikuma,/banda/", "--lang tst")), [0, 1, 0, 0, 0]);
     assert_eq!(yard.exported("tst")["words"][9]["type"], "noun");
     assert_eq!(column(&yard.shell("dictionary curate history --of 11 --json").json(), "author"), ["owner"; 2]);
     yard.shell("dictionary curate undo 1").fails_with("has changed since then");
@@ -136,14 +139,44 @@ fn importing_again_updates_and_keeps_what_curators_did() {
     assert_eq!(yard.exported("tst")["words"], words);
     assert_eq!(import(&newer, "--prune"), [0, 0, 11, 1, 1]);
     curator.get("/api/dictionaries/tst/words/wila").fails(404, "no such entry");
-    assert_eq!(import(&newer.replace("word: kudrima", "word: kudrrima"), "--prune"), [1, 0, 10, 1, 1]);
+    assert_eq!(import(&newer.replace("word: kudrima", "word: kudrrima"), "--prune"), [1, 0, 10, 0, 1]);
     assert_eq!(
-        (yard.words_found("spring"), &yard.exported("tst")["words"][10]["word"]),
+        (yard.words_found("spring"), &yard.exported("tst")["words"][11]["word"]),
         ("".into(), &json!("kudrrima"))
     );
     yard.shell("dictionary delete --lang tst --yes").ok();
     assert_eq!(import(&testish(), ""), [12, 0, 0, 0, 0]);
     assert_eq!(curator.get("/api/dictionaries/tst/words/ngapa").data()["id"], "tst-4");
+}
+
+#[test]
+fn no_import_lifts_a_restriction_or_writes_over_a_namesake() {
+    let yard = TestYard::new();
+    let import =
+        |file: &str, text: &str, flags: &str| counts(yard.import_words(file, text, &format!("--lang tst {flags}")));
+    let open = || yard.shell("dictionary export --lang tst --format json").ok().stdout;
+    let first = "word,english,see_also\nmirrì,sacred stone,\nzolu,boat,mirrì; kuku\nmirri,sun,";
+    import("a.csv", first, "");
+    yard.shell("dictionary restrict tst-1 --access curators").ok();
+    assert!(!open().contains("mirrì"));
+    assert_eq!(import("out.json", &open(), "--prune"), [0, 0, 2, 0, 0]);
+    assert_eq!(import("a.csv", "word,english\nmirrì,dog\nmirrì,sacred stones", ""), [1, 1, 0, 0, 0]);
+    assert!(!open().contains("sacred"));
+    assert_eq!(
+        import("more.csv", "Testish,English\nzolu,star\nkuku,\"talk; word; sound; meaning\"", ""),
+        [2, 0, 0, 0, 0]
+    );
+    assert_eq!(yard.words_found("boat"), "zolu");
+}
+
+#[test]
+fn a_gloss_takes_whole_words_and_phrases() {
+    let yard = TestYard::new();
+    yard.import_words("a.csv", "word,english\nyina,to swim\nga:lu,moon\nga,mother\nburi,ill", "--lang tst");
+    let gloss =
+        |flags: &[&str]| yard.run(&[&["dictionary", "translate", "--json", "--lang", "tst"], flags].concat()).json();
+    assert_eq!(gloss(&["I'll to swim"])["translation"], "[I'll] yina");
+    assert_eq!(gloss(&["--to-english", "ga:lu"])["translation"], "moon");
 }
 
 #[test]
