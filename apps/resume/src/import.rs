@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolyard_types::{Context, ErrorKind, Result};
+use toolyard_types::{Context, Result};
 
 use crate::document::{self, invalid, linkedin};
 use crate::jobs::{board, index, reading};
 use crate::{Cx, library};
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: usize = 1 << 30;
 /// A call waits for the meaning of so many. A server embeds the rest in the background.
 const EMBEDDED_AT_ONCE: u64 = 500;
 
@@ -19,10 +19,7 @@ pub(crate) enum Content {
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
-    if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
-        return Err(ErrorKind::TooLarge.error(format!("{} is larger than 1 GiB", path.display())).hint("split it"));
-    }
-    std::fs::read(path).map_err(|fault| ErrorKind::Usage.error(format!("cannot read {}: {fault}", path.display())))
+    toolyard_files::read(path, MAX_FILE_BYTES)
 }
 
 impl Content {
@@ -32,8 +29,12 @@ impl Content {
         }
         let text = document::decode(bytes, name)?;
         let whole = (bytes.len() <= document::MAX_BYTES).then(|| document::parse_json(&text, name).ok()).flatten();
-        match whole.filter(|it| ["basics", "work", "education"].iter().any(|section| it.get(section).is_some())) {
-            Some(resume) => Ok(Self::Resume(resume)),
+        let is_resume = |it: &Value| {
+            let has = |sections: &[&str]| sections.iter().any(|section| it.get(section).is_some());
+            has(&["basics", "work"]) || (has(&["education", "skills", "projects"]) && !reading::has_title(it))
+        };
+        match whole.filter(is_resume) {
+            Some(_) => document::parse(bytes, name).map(Self::Resume),
             None if linkedin::wanted(name).is_some_and(|file| file == "positions") && text.contains("Started On") => {
                 Err(invalid(format!("{name} is one part of LinkedIn's export"))
                     .hint("give the whole archive, or its folder"))

@@ -117,6 +117,16 @@ impl App for Resume {
         command::dispatch(&cx, arguments, console).await
     }
 
+    fn needs_worker(&self, arguments: &clap::ArgMatches) -> bool {
+        let theme = arguments.subcommand_matches("render").and_then(|render| render.get_one::<String>("theme"));
+        theme.is_some_and(|name| name != render::theme::BUILT_IN)
+    }
+
+    fn is_for_any_site(&self, path: &str) -> bool {
+        let path = path.strip_prefix("api/resume/").unwrap_or(path);
+        !path.is_empty() && !path.contains('/')
+    }
+
     async fn page(&self, platform: &Platform, visit: Visit<'_>) -> Result<Page> {
         pages::answer(platform, visit).await
     }

@@ -36,6 +36,9 @@ impl Sheet {
             invalid(format!("{name} has no header row with a column called `{}`", anchors[0]))
                 .hint("docs/resume.md lists the formats and their columns")
         })?;
+        if let Some(line) = toolyard_files::csv::open_quote_in(text, separator) {
+            return Err(invalid(format!("{name}, line {line}: a quote is not closed")).hint("close it"));
+        }
         let rows = records(separator).skip(at + 1).filter(|row| row.iter().any(|cell| !cell.is_empty()));
         let rows: Vec<_> = (rows.filter(|row| !row.iter().eq(&header)))
             .map(|row| (row.position().map_or(0, csv::Position::line), row))

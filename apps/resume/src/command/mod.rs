@@ -242,7 +242,7 @@ pub(crate) async fn dispatch(cx: &Cx<'_>, arguments: &ArgMatches, console: &dyn 
             let content =
                 render(cx, &source.read(cx).await?, Options { format, theme: theme.as_deref(), url: None }).await?;
             match output {
-                Some(file) => std::fs::write(&file, content).cannot(format_args!("write {}", file.display()))?,
+                Some(file) => toolyard_files::replace(&file, content, toolyard_files::Keep::Document)?,
                 None => console.text(String::from_utf8_lossy(&content).trim_end())?,
             }
         }

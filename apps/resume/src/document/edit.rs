@@ -50,6 +50,10 @@ fn merge_members(target: &mut Value, patch: &Members) -> Result<()> {
     }
     let Value::Object(members) = target else { return Ok(()) };
     for (key, change) in patch.iter().filter(|(key, _)| *key != DELETE && *key != RENAME) {
+        let is_of_an_entry = change.as_object().is_some_and(|fields| fields.keys().any(|field| field != DELETE));
+        if is_of_an_entry && members.get(key).is_some_and(Value::is_array) {
+            return Err(invalid(format!("{key} is a list")).hint("put the entry in square brackets"));
+        }
         if is_deletion(change) {
             members.shift_remove(key);
             continue;
@@ -132,7 +136,7 @@ fn merge_entry(list: &str, items: &mut Vec<Value>, change: &Members) -> Result<(
     }
     let (mut place, renamed) = (find(list, items, &change, is_deleted)?, change.get(RENAME).cloned());
     if is_deleted {
-        place.map(|place| items.remove(place));
+        place.filter(|place| !contradicts(list, &change, &items[*place])).map(|place| items.remove(place));
         return Ok(());
     }
     let renamed = renamed.map(serde_json::from_value::<Members>).transpose();
@@ -154,6 +158,21 @@ fn merge_entry(list: &str, items: &mut Vec<Value>, change: &Members) -> Result<(
     merge_members(entry, &renamed.unwrap_or_default())
 }
 
+/// A deletion that describes an entry otherwise is of another one.
+fn contradicts(list: &str, change: &Members, entry: &Value) -> bool {
+    change.iter().filter(|(key, said)| said.is_string() && entry[key].is_string()).any(|(key, said)| {
+        match key.to_lowercase().ends_with("date") {
+            true => !may_be_one_date(entry.text(key), said.as_str().unwrap_or_default()),
+            false => folded(list, said) != folded(list, &entry[key]),
+        }
+    })
+}
+
+/// `2020` may be `2020-03`.
+fn may_be_one_date(one: &str, other: &str) -> bool {
+    !one.is_empty() && !other.is_empty() && (one.starts_with(other) || other.starts_with(one))
+}
+
 /// Unless it `is_exact`, a start date that overlaps an entry's time is taken as a correction of it.
 fn find(list: &str, items: &[Value], change: &Members, is_exact: bool) -> Result<Option<usize>> {
     let (names, marks) = identity(list, change);
@@ -167,10 +186,14 @@ fn find(list: &str, items: &[Value], change: &Members, is_exact: bool) -> Result
         .collect();
     if let Some(start) = start {
         let starts_then = |at: &usize| items[*at].text("startDate") == start;
-        let end = change.get("endDate").and_then(Value::as_str).unwrap_or_default();
-        match is_exact || places.iter().any(starts_then) {
-            true => places.retain(starts_then),
-            false => places.retain(|at| overlaps(&items[*at], start, end)),
+        let starts_about_then = |at: &usize| may_be_one_date(items[*at].text("startDate"), start);
+        let end = change.get("endDate").and_then(Value::as_str).unwrap_or(start);
+        if places.iter().any(starts_then) {
+            places.retain(starts_then);
+        } else if is_exact || places.iter().any(starts_about_then) {
+            places.retain(starts_about_then);
+        } else {
+            places.retain(|at| overlaps(&items[*at], start, end));
         }
     }
     if let [] | [_] = places[..] {

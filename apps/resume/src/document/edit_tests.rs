@@ -37,6 +37,16 @@ fn lists_merge_by_identity() {
 }
 
 #[test]
+fn a_patch_touches_only_what_it_names() {
+    let count = |entry: Value| edited(json!({"work": [entry]})).list("work").len();
+    assert_eq!(count(json!({"name": "Crumb", "position": "Baker", "startDate": "2001-01"})), 4);
+    assert_eq!(count(json!({"name": "Crumb", "endDate": "2017", "_delete": true})), 3);
+    assert_eq!(count(json!({"name": "Crumb", "startDate": "2016-01", "_delete": true})), 2);
+    assert!(apply(&career(), &json!({"work": {"name": "Crumb", "_delete": true}})).is_err());
+    assert!(crate::document::parse(br#"{"work": [], "work": []}"#, "a").unwrap_err().message.contains("twice"));
+}
+
+#[test]
 fn a_second_stint_is_added_and_a_wrong_date_is_corrected() {
     let with = |start: &str| edited(json!({"work": [{"name": "Crumb", "position": "Baker", "startDate": start}]}));
     assert_eq!(with("2024").list("work").len(), 4);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use serde_json::{Value, json};
-use toolyard_types::{Error, Result};
+use toolyard_types::{Error, Result, text};
 
 use super::{Loose, MAX_BYTES, check_size, decode, invalid, joined};
 use crate::sheet::{Sheet, bare, iso_date};
@@ -85,9 +85,11 @@ pub(crate) fn resume_of(files: &Files) -> Result<Value> {
     let mut resume = json!({"basics": basics(files)?});
     for (file, section, fields) in SECTIONS {
         let field = |row: &Value, (key, column): &(&'static str, &str)| match row.text(column) {
-            date if key.to_lowercase().ends_with("date") && !date.is_empty() => {
-                iso_date(date, None).map(|date| (*key, date)).map_err(|fault| invalid(format!("{file}.csv: {fault}")))
-            }
+            date if key.to_lowercase().ends_with("date") && !date.is_empty() => iso_date(date, None)
+                .map(|date| (*key, date))
+                .map_err(|fault| invalid(format!("{file}.csv, at {}: {fault}", text::head(row.text(fields[0].1), 60)))),
+            // LinkedIn takes any text for one.
+            words if *key == "url" && words.contains(' ') => Ok(("link", words.to_owned())),
             url if *key == "url" => Ok((*key, whole_url(url))),
             text => Ok((*key, text.to_owned())),
         };

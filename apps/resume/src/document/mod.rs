@@ -5,6 +5,7 @@ pub(crate) mod linkedin;
 pub(crate) mod schema;
 
 use chrono::NaiveDate;
+use jsonc_parser::ast;
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Json, Result, text};
 
@@ -48,10 +49,30 @@ pub(crate) fn parse_json(text: &str, name: &str) -> Result<Value> {
     })
 }
 
+/// Only the last would be read.
+fn repeated_key(value: &ast::Value<'_>) -> Option<String> {
+    let mut seen = std::collections::HashSet::new();
+    match value {
+        ast::Value::Array(list) => list.elements.iter().find_map(repeated_key),
+        ast::Value::Object(object) => {
+            object.properties.iter().find_map(|member| match seen.insert(member.name.as_str()) {
+                true => repeated_key(&member.value),
+                false => Some(member.name.as_str().into()),
+            })
+        }
+        _ => None,
+    }
+}
+
 /// A resume or a patch.
 pub(crate) fn parse(bytes: &[u8], name: &str) -> Result<Value> {
     check_size(bytes.len())?;
-    let value = parse_json(&decode(bytes, name)?, name)?;
+    let text = decode(bytes, name)?;
+    let value = parse_json(&text, name)?;
+    let tree = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+    if let Some(key) = tree.ok().and_then(|tree| repeated_key(&tree.value?)) {
+        return Err(invalid(format!("{name} has `{}` twice in one object", text::head(&key, 100))).hint("join the two"));
+    }
     if value.is_object() { Ok(value) } else { Err(invalid(format!("{name} must hold one JSON object"))) }
 }
 

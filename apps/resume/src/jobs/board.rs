@@ -33,6 +33,19 @@ fn id_of(job: &Value) -> String {
     ContentHash::of_parts(parts).as_str()[..16].into()
 }
 
+/// Two in one file that differ, and have no id to say that they are one, are two.
+fn by_id(jobs: Vec<Value>) -> indexmap::IndexMap<String, Value> {
+    let mut all = indexmap::IndexMap::new();
+    for job in jobs {
+        let mut id = id_of(&job);
+        if job.text("id").is_empty() && all.get(&id).is_some_and(|other| *other != job) {
+            id = ContentHash::of(job.to_string()).as_str()[..16].into();
+        }
+        all.insert(id, job);
+    }
+    all
+}
+
 /// Its first write takes the board's lock, so revisions commit in order.
 async fn begin(cx: &Cx<'_>, is_removal: bool) -> Result<(DatabaseTransaction, i64)> {
     let change = cx.database().begin().await.cannot("change the jobs")?;
@@ -51,7 +64,7 @@ async fn count(change: &DatabaseTransaction, user: &str) -> Result<u64> {
 }
 
 pub(crate) async fn add(cx: &Cx<'_>, jobs: Vec<Value>) -> Result<Imported> {
-    let jobs: indexmap::IndexMap<String, Value> = jobs.into_iter().map(|job| (id_of(&job), job)).collect();
+    let jobs = by_id(jobs);
     let (given, (change, revision)) = (jobs.len() as u64, begin(cx, false).await?);
     let (before, mut jobs) = (count(&change, cx.user()).await?, jobs.into_iter());
     let row = |(id, job): (String, Value)| job::Model {

@@ -25,6 +25,10 @@ const FIELDS: [(&str, &[&str]); 14] = [
     ("url", &["url", "link", "joburl"]),
 ];
 
+pub(crate) fn has_title(record: &Value) -> bool {
+    record.as_object().is_some_and(|fields| fields.keys().any(|name| FIELDS[0].1.contains(&bare(name).as_str())))
+}
+
 /// One that cannot be read refuses them all, so a file is never half imported.
 pub(crate) fn postings(text: &str, name: &str) -> Result<Vec<Value>> {
     let mut records = records(text, name)?;

@@ -17,6 +17,20 @@ const LEVELS: [&[&str]; 7] = [
     &["vp", "president", "chief", "ceo", "cto", "cfo", "coo", "founder", "cofounder"],
 ];
 const USUAL_LEVEL: u8 = 2;
+/// The words of rank in these are no ranks.
+const UNRANKED: [&str; 7] = [
+    "technical staff",
+    "staff accountant",
+    "staff nurse",
+    "staff writer",
+    "lead generation",
+    "data entry",
+    "student service",
+];
+
+pub(crate) fn senior_ranks() -> impl Iterator<Item = &'static str> {
+    LEVELS[USUAL_LEVEL as usize..].iter().copied().flatten().copied()
+}
 
 pub(crate) struct Title {
     /// As it is searched for.
@@ -27,9 +41,13 @@ pub(crate) struct Title {
 
 impl Title {
     pub fn of(title: &str) -> Self {
-        let lower = title.to_lowercase().replace("technical staff", "").replace("engineering manager", "lead");
+        let lower = title.to_lowercase().replace("engineering manager", "lead");
+        let lower = UNRANKED.iter().fold(lower, |title, phrase| title.replace(phrase, ""));
+        // What follows is whom it serves, as in `Director of Student Services`.
+        let lower =
+            [" of ", " to ", " for "].iter().fold(&*lower, |title, mark| title.split(mark).next().unwrap_or(title));
         let has = |names: &&[&str]| lower.split(|it: char| !it.is_alphanumeric()).any(|word| names.contains(&word));
-        // `Assistant to the Director` is an assistant.
+        // An `Assistant Director` is an assistant.
         let level = LEVELS[..2].iter().position(has).or(LEVELS.iter().rposition(has));
         let searched = singular(without_exceptions(title));
         Self {
@@ -83,6 +101,8 @@ mod tests {
     fn titles_are_levelled_and_made_singular() {
         let titles = ["Assistant to the CEO", "Member of Technical Staff", "Sr. Baker", "Engineering Manager"];
         assert_eq!(titles.map(|title| Title::of(title).level), [1, 2, 3, 4]);
+        let titles = ["Director of Student Affairs", "Staff Accountant", "Lead Generation Specialist"];
+        assert_eq!(titles.map(|title| Title::of(title).level), [5, 2, 2]);
         assert_eq!(
             Title::of("Secretaries and Kubernetes Coaches, Except Legal").searched,
             "Secretary and Kubernetes Coach"

@@ -92,6 +92,9 @@ pub(crate) async fn render(
         Format::Txt => plain::text(&Outline::of(resume)),
         Format::Agent => plain::markdown(&Outline::of(resume)),
         Format::Tex => plain::latex(&Outline::of(resume)),
+        Format::Pdf if theme.is_some_and(|name| !name.is_empty() && name != theme::BUILT_IN) => {
+            return Err(invalid("a PDF has only the built-in theme").hint("render it as html, and print that"));
+        }
         Format::Pdf => return pdf::of(&Outline::of(resume), &cx.options()?),
         Format::Qr => return qr::of(resume, url),
     };

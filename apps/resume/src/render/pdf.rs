@@ -3,6 +3,7 @@
 use pdf_writer::types::{ActionType, AnnotationType};
 use pdf_writer::{Content, Name, Pdf, Rect, Ref, Str, TextStr};
 use toolyard_types::{Context, ErrorKind, Result};
+use unicode_normalization::UnicodeNormalization;
 
 use super::outline::{Entry, Outline};
 use super::pdf_font::{Font, write_packed};
@@ -62,18 +63,21 @@ impl Writer<'_> {
                 _ if letter.is_whitespace() => drawn.push(' '),
                 _ if letter.is_control() => {}
                 _ if self.font_for(letter, BODY).is_some() => drawn.push(letter),
-                '→' | '⇒' | '➔' | '➜' => drawn.push_str("->"),
+                '→' | '⇒' | '➔' | '➜' | '⟶' | '⟹' | '➡' => drawn.push_str("->"),
                 '←' => drawn.push_str("<-"),
                 '↔' => drawn.push_str("<->"),
                 '↑' => drawn.push_str("up "),
                 '↓' => drawn.push_str("down "),
-                '≥' => drawn.push_str(">="),
-                '≤' => drawn.push_str("<="),
+                '≥' | '⩾' => drawn.push_str(">="),
+                '≤' | '⩽' => drawn.push_str("<="),
                 '≈' => drawn.push('~'),
                 '‑' | '‐' | '−' => drawn.push('-'),
-                '★' | '●' | '▪' => drawn.push('•'),
-                // Arrows start here, and all that follows them, but for letters, is pictures.
-                _ if letter >= '\u{2190}' && !letter.is_alphanumeric() && !('∀'..='⋿').contains(&letter) => {}
+                '☆' | '○' | '□' => drawn.push('o'),
+                '★' | '■'..='◿' => drawn.push('•'),
+                // Emoji, what joins and colours them, and the icons of private fonts.
+                '⌚'..='⏿' | '☀'..='➿' | '⬀'..='⯿' | '\u{20e3}' | '\u{e000}'..='\u{f8ff}' => {}
+                '\u{fe00}'..='\u{fe0f}' | '\u{1f000}'..='\u{1faff}' | '\u{e0020}'..='\u{e007f}' => {}
+                _ if letter.nfkc().all(|plain| self.font_for(plain, BODY).is_some()) => drawn.extend(letter.nfkc()),
                 '\u{200b}'..='\u{200f}' => {}
                 _ if self.missing.len() < 60 && !self.missing.contains(letter) => self.missing.push(letter),
                 _ => {}

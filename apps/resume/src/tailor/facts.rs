@@ -6,27 +6,36 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::jobs::skills;
+use crate::jobs::{skills, titles};
 
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ([$€£¥₹]?) (\d+(?:[.,]\d+)*) [\x20-]?
-        (%|percent\b|per\x20cent\b|×|(?:k|m|mm|b|bn|x|thousand|million|billion|[kmgtp]b|ms|(?:second|minute|hour|day|week|month|year)s?)\b)?";
+        (%|percent\b|per\x20cent\b|×|(?:k|m|mm|b|bn|x|thousand|million|billion|(?:dollar|euro|pound)s?|[kmgtp]b|ms|(?:second|minute|hour|day|week|month|year)s?)\b)?";
     Regex::new(pattern).expect("the pattern is valid")
 });
-static NUMBER_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[a-z]+").expect("the pattern is valid"));
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"://|@|^[\w.-]+\.[a-z]{2,}(/|$)").expect("the pattern is valid"));
+/// `One` is a figure only before a unit.
+static NUMBER_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(one)([ -](?:hour|day|week|month|year))|[a-z]+").expect("the pattern is valid"));
 const SMALL_NUMBERS: &str = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
     seventeen eighteen nineteen twenty";
 /// The starts of words that state an amount.
-const AMOUNTS: &str = "thirty forty fifty sixty seventy eighty ninety hundred thousand million billion dozen decade \
-    doubl tripl quadrupl halv tenfold";
-/// Ranks and degrees, which are claims in any case of letters.
-const CLAIMS: &str = "senior principal director manager chief president vp ceo cto cfo coo founder cofounder professor \
-    phd doctorate doctoral mba msc bsc bachelor bachelors masters certified patent patented";
+const AMOUNTS: &str = "thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion dozen decade \
+    doubl tripl quadrupl halv half twice thrice tenfold";
+/// These and the senior ranks are claims in any case of letters.
+const CLAIMS: &str = "manager professor phd doctorate doctoral mba msc bsc bachelor bachelors masters certified patent \
+    patented";
+/// They may do something to `me`, and be no name.
+const PRONOUNS: &str = "each everyone he it please she that these they this those what which who you";
 
 /// Each with its currency and unit, in one spelling: `$2 million` and `$2M` are equal, and so are `five` and `5`.
 fn figures(text: &str) -> Vec<String> {
     let lower = text.to_lowercase();
     let in_digits = NUMBER_WORD.replace_all(&lower, |word: &regex::Captures| {
+        if let Some(unit) = word.get(2) {
+            return format!("1{}", unit.as_str());
+        }
         SMALL_NUMBERS
             .split(' ')
             .position(|name| name == &word[0])
@@ -120,15 +129,22 @@ impl Facts {
     /// A name is a word with a capital that does not merely start a sentence.
     pub fn check_names(&self, text: &str) -> Result<(), String> {
         let mut starts_sentence = true;
-        for token in text.lines().flat_map(|line| line.split_whitespace().chain(["."])) {
+        let mut tokens = text.lines().flat_map(|line| line.split_whitespace().chain(["."]));
+        while let Some(token) = tokens.next() {
             let bare = token.trim_matches(|letter: char| !letter.is_alphanumeric());
-            if (bare.contains("://") || bare.contains('@') || bare.starts_with("www.")) && !self.text.contains(bare) {
+            if ADDRESS.is_match(bare) && !self.text.contains(bare) && !self.skills.has(bare) {
                 return Err(format!("the address {bare} is not in the original"));
             }
+            // As in `Globex hired me`.
+            let object = tokens.clone().nth(1).map(|object| object.trim_end_matches(['.', ',']));
+            let is_subject = object == Some("me") && !PRONOUNS.split(' ').any(|it| it.eq_ignore_ascii_case(bare));
             let degree = bare.to_lowercase().replace(['.', '\'', '’'], "");
             for (at, word) in words_in(token).enumerate().chain([(0, degree.as_str())]) {
-                let capitals = word.chars().skip(usize::from(starts_sentence && at == 0)).any(char::is_uppercase);
-                let is_claim = CLAIMS.split(' ').any(|claim| claim.eq_ignore_ascii_case(word));
+                let is_first = starts_sentence && at == 0;
+                let capitals = word.chars().skip(usize::from(is_first && !is_subject)).any(char::is_uppercase);
+                // `Lead` and `Architect` are also verbs.
+                let ranks = titles::senior_ranks().filter(|rank| !is_first || !["lead", "architect"].contains(rank));
+                let is_claim = CLAIMS.split(' ').chain(ranks).any(|claim| claim.eq_ignore_ascii_case(word));
                 let is_name = capitals && word != "I" && !word.starts_with(|first: char| first.is_ascii_digit());
                 if (is_name || is_claim) && !self.words.contains(&stem(word)) && !self.skills.has(word) {
                     return Err(format!("`{word}` is a name, title or degree that the original does not have"));
@@ -162,6 +178,12 @@ mod tests {
             ("Led 5 people for 12 years.", "12year"),
             ("Saved €1,200,000.", "€1200000"),
             ("From 8 minutes to 40 minutes.", "keep its order"),
+            ("Served as head of builds.", "head"),
+            ("Cut builds in one week.", "1week"),
+            ("Made builds twice as fast.", "twice"),
+            ("Led 5 trillion people.", "trillion"),
+            ("Globex hired me.", "Globex"),
+            ("See elsewhere.test/cv", "address"),
             ("Doubled the speed.", "doubl"),
             ("Led people at Globex.", "Globex"),
             ("As director, led people.", "director"),

@@ -25,6 +25,22 @@ fn text(answer: Answer) -> String {
 }
 
 #[test]
+fn any_site_reads_a_published_resume_and_nothing_else() {
+    let github = FileServer::start(None);
+    let yard = open_to_all(&github);
+    yard.run(&["resume", "import", &yard.write("resume.json", sample().to_string())]).ok();
+    let server = yard.serve();
+    let read = |path: &str| {
+        let request = server.nobody().request(&format!("GET /apps/resume/{path}"));
+        let answer = request.header("origin", "https://elsewhere.test").send().unwrap();
+        (answer.status().is_success(), answer.headers().contains_key("access-control-allow-origin"))
+    };
+    assert_eq!(read("owner.json"), (false, true));
+    yard.shell("resume publish").ok();
+    assert_eq!([read("owner.json"), read("owner/timeline")], [(true, true), (false, false)]);
+}
+
+#[test]
 fn the_registrys_urls_serve_gists_in_sandboxed_themes() {
     let github = FileServer::start(None);
     let yard = open_to_all(&github);
