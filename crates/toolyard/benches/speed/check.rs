@@ -20,7 +20,7 @@ blocks:
 ";
 
 /// Each block has a v1 definition of ten lines, and three files with 110 lines of TypeScript in all.
-fn project(rig: &Rig, blocks: usize, validators: &str) -> TempDir {
+pub fn project(rig: &Rig, blocks: usize, validators: &str) -> TempDir {
     let (folder, mut rules) =
         (TempDir::new_in(&rig.lasting).unwrap(), format!("name: Shop\nvalidators: {validators}\n{RULES}"));
     for block in 0..blocks {

@@ -14,7 +14,7 @@ const ROUNDS: usize = 3;
 const TYPES: [&str; 6] = ["feat: add", "fix(core): mend", "docs: explain", "refactor: move", "Add", "Rework"];
 
 /// Each commit changes one to four files of 100,000 lines of crates. It is packed as a clone would be.
-fn make_history(folder: &Path, commits: usize) {
+pub fn make_history(folder: &Path, commits: usize) {
     let (mut random, git) = (fastrand::Rng::with_seed(1), |line: &str| {
         timed(Command::new("git").args(line.split(' ')).current_dir(folder))
     });

@@ -29,12 +29,12 @@ fn headword(number: usize) -> String {
 }
 
 /// From 20,000 words, of which a few are in most entries.
-fn english(seed: usize) -> String {
+pub fn english(seed: usize) -> String {
     let rank = 20_000f64.powf((seed * 7919 % 1_000_003) as f64 / 1_000_003.0) as usize;
     word(rank, "b c d f g h l m n p r s t v w", &["a", "e", "i", "o", "u"])
 }
 
-fn files(count: usize) -> [(&'static str, String); 3] {
+pub fn files(count: usize) -> [(&'static str, String); 3] {
     let mut yaml = String::from("meta:\n  name: Benchish\n  alphabet: a b d i j k l m n ng ny r rr u w y\nwords:\n");
     let (mut json, mut csv) = (Vec::new(), String::from("word,type,translations,definitions,examples\n"));
     for number in 0..count {

@@ -79,23 +79,27 @@ pub fn beside_bridges(rig: &Rig) {
     );
 }
 
+/// What to send in place of the key: that, and the session's headers.
+pub async fn session(server: &Server, route: &str, key: &str) -> String {
+    let opened = server
+        .exchange(&server.request(
+            route,
+            key,
+            &json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello()}).to_string(),
+        ))
+        .await;
+    let session =
+        opened.lines().find(|line| line.to_lowercase().starts_with("mcp-session-id:")).unwrap_or("x-no-session: 1");
+    let key = format!("{key}\r\n{session}\r\nMCP-Protocol-Version: 2025-11-25");
+    server.exchange(&server.request(route, &key, r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#)).await;
+    key
+}
+
 async fn compare<'a>(contenders: &[(&'a str, &Server, &str, &Value)], key: &str) -> Vec<(&'a str, Vec<f64>)> {
     let mut makers = Vec::new();
     for (_, server, path, call) in contenders {
         let route = format!("POST {path}");
-        let opened = server
-            .exchange(&server.request(
-                &route,
-                key,
-                &json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello()}).to_string(),
-            ))
-            .await;
-        let session =
-            opened.lines().find(|line| line.to_lowercase().starts_with("mcp-session-id:")).unwrap_or("x-no-session: 1");
-        let key = format!("{key}\r\n{session}\r\nMCP-Protocol-Version: 2025-11-25");
-        server
-            .exchange(&server.request(&route, &key, r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#))
-            .await;
+        let key = session(server, &route, key).await;
         // Ids are all of one length, so that one request is the model for all.
         let model = server.request(
             &route,

@@ -12,6 +12,7 @@ mod egress;
 mod first_call;
 mod gateway;
 mod instant_model;
+mod interfaces;
 #[path = "../../tests/e2e/isolation.rs"]
 mod isolation;
 mod load;
@@ -107,6 +108,9 @@ fn main() {
     }
     if wants("devlog") {
         devlog::beside_git_cliff(&rig);
+    }
+    if wants("interfaces") {
+        runtime.block_on(interfaces::all(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

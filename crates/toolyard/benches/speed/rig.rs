@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -10,7 +11,8 @@ use tempfile::TempDir;
 use toolyard_registry::{CallRequest, Home, Registry};
 use toolyard_types::{Json, Silent, ToolId};
 
-const TOOLYARD: &str = env!("CARGO_BIN_EXE_toolyard");
+static TOOLYARD: LazyLock<PathBuf> =
+    LazyLock::new(|| std::env::var_os("TOOLYARD_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_toolyard").into()).into());
 
 pub struct Rig {
     pub node: PathBuf,
@@ -47,7 +49,7 @@ impl Yard {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(TOOLYARD);
+        let mut command = Command::new(&*TOOLYARD);
         command
             .env("TOOLYARD_HOME", self.home.path())
             .env("TOOLYARD_CACHE", &self.cache)
@@ -56,7 +58,7 @@ impl Yard {
     }
 
     pub fn home(&self) -> Home {
-        Home { launcher: TOOLYARD.into(), ..Home::at(self.home.path(), &self.cache).unwrap() }
+        Home { launcher: TOOLYARD.clone(), ..Home::at(self.home.path(), &self.cache).unwrap() }
     }
 
     pub async fn registry(&self) -> Registry {

@@ -25,7 +25,7 @@ fn write(folder: &Path, name: &str, text: &str) {
 }
 
 /// Two repositories, `a` and `b`, with no family of crates in common. Functions of `a` are planted in `b`.
-fn plant(folder: &Path, lines: usize, random: &mut Rng) -> Planted {
+pub fn plant(folder: &Path, lines: usize, random: &mut Rng) -> Planted {
     let _ = fs::remove_dir_all(folder);
     let (sources, mut sides, mut sizes) = (sources(lines, random), HashMap::new(), [0, 0]);
     let mut functions = Vec::new();

@@ -43,6 +43,7 @@ mod health;
 mod importing;
 mod installing;
 mod isolation;
+mod manual;
 mod market;
 mod mcp_client;
 mod mcp_endpoint;
