@@ -26,6 +26,8 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_devlog::Devlog,
     #[cfg(feature = "weave")]
     &toolyard_weave::Weave,
+    #[cfg(feature = "world")]
+    &toolyard_world::WorldApp,
 ];
 
 #[derive(Subcommand)]
