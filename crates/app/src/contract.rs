@@ -7,6 +7,7 @@ use clap::ArgMatches;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
+use tokio::sync::mpsc;
 use toolyard_registry::Caller;
 use toolyard_registry::approvals::Answered;
 use toolyard_store::Window;
@@ -56,6 +57,9 @@ pub trait App: Send + Sync {
     async fn serve(&self, _platform: &Arc<Platform>) -> Result<()> {
         std::future::pending().await
     }
+
+    /// Waits for what must be done before the process ends, once [`Self::serve`] or a command has been dropped.
+    async fn close(&self) {}
 
     /// Makes a change that a person has approved, and returns what [`Self::take_back`] will need.
     ///
@@ -119,6 +123,23 @@ pub enum Page {
     Elsewhere(String),
     /// A failure in another product's JSON, with the status of that kind.
     Failed(ErrorKind, Json),
+    /// For a GET that asks for a WebSocket. The app keeps the other end of the pair.
+    Socket(Socket),
+}
+
+/// One end of a WebSocket's text messages. Dropping either end closes it, and so does the server after ten minutes,
+/// so that a key that has been revoked stops working: a page should then connect again.
+pub struct Socket {
+    /// It has room for one message, so a slow reader holds up only its own sender.
+    pub outgoing: mpsc::Sender<String>,
+    pub incoming: mpsc::Receiver<String>,
+}
+
+impl Socket {
+    pub fn pair() -> (Self, Self) {
+        let ((there, arrived), (back, returned)) = (mpsc::channel(1), mpsc::channel(1));
+        (Self { outgoing: there, incoming: returned }, Self { outgoing: back, incoming: arrived })
+    }
 }
 
 /// A tool whose input is an `I`.

@@ -21,7 +21,7 @@ use std::fmt::{self, Display};
 use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
-pub use contract::{App, Console, Page, Visit, input, tool};
+pub use contract::{App, Console, Page, Socket, Visit, input, tool};
 pub use frame::{FOREIGN_POLICY, Frame, Link, content_policy};
 pub use lettering::Face;
 pub use platform::{AppStatus, Platform};

@@ -75,6 +75,14 @@ impl Platform {
         platform.store().put_note(INSTALLED, &installed).await.map(|()| platform)
     }
 
+    /// Lets each app finish, and closes the registry.
+    pub async fn close(&self) -> Result<()> {
+        for app in self.apps {
+            app.close().await;
+        }
+        self.agents.close().await
+    }
+
     pub fn built_in(&self) -> &'static [&'static dyn App] {
         self.apps
     }

@@ -12,8 +12,8 @@ use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use toolyard_app::Platform;
 use toolyard_types::{Context, Result};
@@ -35,10 +35,10 @@ pub struct Listeners {
 
 pub async fn serve(platform: Arc<Platform>, listeners: Listeners, stop: impl Future<Output = ()>) -> Result<()> {
     let server = Server::new(platform);
-    let (router, connections, mut beside) = (server.router(), GracefulShutdown::new(), JoinSet::new());
+    let (router, connections, mut beside) = (server.router(), watch::Sender::new(()), JoinSet::new());
     if let Some(listener) = listeners.metrics {
         let router = observe::metrics(server.clone())?;
-        beside.spawn(async move { answer(&listener, router, &GracefulShutdown::new()).await });
+        beside.spawn(async move { answer(&listener, router, &watch::Sender::new(())).await });
     }
     let member = server.registry.node().cloned().zip(listeners.nodes);
     let mut joined = None;
@@ -63,7 +63,8 @@ pub async fn serve(platform: Arc<Platform>, listeners: Listeners, stop: impl Fut
     drop(listeners.clients);
     server.stopping.cancel();
     let drained = async {
-        connections.shutdown().await;
+        connections.send_replace(());
+        connections.closed().await;
         // Those that came through other nodes.
         while server.load.total() > 0 {
             tokio::time::sleep(Duration::from_millis(20)).await;
@@ -78,7 +79,8 @@ pub async fn serve(platform: Arc<Platform>, listeners: Listeners, stop: impl Fut
     Ok(())
 }
 
-async fn answer(listener: &TcpListener, router: Router, connections: &GracefulShutdown) {
+/// Each connection listens to `connections` while it lasts, and ends gracefully when that sends.
+async fn answer(listener: &TcpListener, router: Router, connections: &watch::Sender<()>) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     loop {
@@ -87,7 +89,17 @@ async fn answer(listener: &TcpListener, router: Router, connections: &GracefulSh
             request.extensions_mut().insert(Peer(peer.ip()));
             observe::observed(router.clone(), request.map(Body::new)).map(Ok::<_, Infallible>)
         });
-        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service)));
+        // hyper-util's own watcher cannot take an HTTP/1 connection that may become a WebSocket.
+        let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
+        let mut stopping = connections.subscribe();
+        tokio::spawn(async move {
+            let mut connection = std::pin::pin!(connection);
+            tokio::select! {
+                _ = connection.as_mut() => return,
+                _ = stopping.changed() => connection.as_mut().graceful_shutdown(),
+            }
+            let _ = connection.await;
+        });
     }
 }
 

@@ -91,6 +91,7 @@ async fn visit(cx: &Cx, body: Option<&[u8]>) -> Handled<Screen> {
             }
         }
         Page::Failed(kind, body) => Screen::Failed(kind, body),
+        Page::Socket(socket) => super::sockets::open(cx, socket).await?,
         Page::Foreign(html) => Screen::Foreign(html),
         Page::Elsewhere(path) => Screen::Elsewhere(path),
     })

@@ -48,13 +48,16 @@ pub(crate) struct Visit {
     pub(super) uri: Uri,
     cookies: String,
     pub(super) range: Option<String>,
+    /// All of it, if it asks for another protocol.
+    pub(super) upgrade: Option<Box<Parts>>,
 }
 
 impl Visit {
     pub fn of(server: &Server, head: &Parts) -> Self {
         let cookies = head.headers.get(header::COOKIE).and_then(|all| all.to_str().ok()).unwrap_or_default().into();
         let range = head.headers.get(header::RANGE).and_then(|range| Some(range.to_str().ok()?.to_owned()));
-        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone(), cookies, range }
+        let upgrade = head.headers.contains_key(header::UPGRADE).then(|| Box::new(head.clone()));
+        Self { base_url: crate::oauth::base_url(server, head), uri: head.uri.clone(), cookies, range, upgrade }
     }
 }
 
@@ -69,6 +72,7 @@ pub(super) enum Screen {
     Library(Vec<u8>),
     Foreign(String),
     Failed(ErrorKind, Json),
+    Upgraded(Box<Response>),
 }
 
 impl Answer for Screen {
@@ -85,6 +89,7 @@ impl Answer for Screen {
                 (StatusCode::PARTIAL_CONTENT, headers, own, content[range].to_vec()).into_response()
             }
             Self::Library(script) => (super::lasting(assets::SCRIPT), script).into_response(),
+            Self::Upgraded(response) => *response,
             Self::Failed(kind, body) => crate::answer::json(status_and_code(kind).0, &body),
             Self::Foreign(html) => {
                 let headers =

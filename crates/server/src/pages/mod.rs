@@ -17,6 +17,7 @@ mod proposals;
 mod ranges;
 mod reference;
 mod scenarios;
+mod sockets;
 mod tool;
 
 use axum::Router;
