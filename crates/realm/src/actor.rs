@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::life::Task;
 use crate::palette::Paint;
-use crate::{Clock, Facing, Point, Refusal};
+use crate::{Clock, Facing, Point, Refusal, Who};
 
 const MAX_MEMORIES: usize = 200;
 const MAX_RELATIONSHIPS: usize = 200;
@@ -73,7 +73,10 @@ pub struct Live {
     pub(crate) task: Task,
     pub(crate) busy_until: Clock,
     pub(crate) quiet_until: Clock,
+    /// A model is at work for it, and its routine waits.
     pub is_thinking: bool,
+    /// Whom that model is answering.
+    pub answers: Option<Who>,
 }
 
 #[derive(Clone, Debug)]
@@ -214,7 +217,7 @@ impl Actor {
     /// Its hair, skin and clothes.
     pub fn paints(&self) -> [Paint; 3] {
         let pick = |paints: &[u8], shift: u32| paints[(self.look >> shift) as usize % paints.len()];
-        [pick(b"knnryl", 0), pick(b"ffF", 8), pick(b"RbvoPwBy", 16)]
+        [pick(b"knnryl", 0), pick(b"ffF", 8), pick(b"RbvoPwB", 16)]
     }
 
     /// Its name in talk, on a dark ground.

@@ -1,5 +1,7 @@
 //! The world's time. It passes only while the world runs, at an hour a minute.
 
+use std::fmt::{self, Display};
+
 use serde::{Deserialize, Serialize};
 
 use crate::palette::Light;
@@ -42,5 +44,11 @@ impl Clock {
             3..5 | 21..23 => Light::Dusk,
             _ => Light::Night,
         }
+    }
+}
+
+impl Display for Clock {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "day {}, {}", self.day(), self.part_of_day())
     }
 }

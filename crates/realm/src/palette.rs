@@ -88,7 +88,8 @@ struct Shown {
 
 static SHOWN: LazyLock<Vec<Shown>> = LazyLock::new(|| {
     let mut all = vec![Shown::default(); 3 << 7];
-    let tints = [(Light::Day, [1.0; 3], 0.0), (Light::Dusk, [0.95, 0.76, 0.66], 6.0), (Light::Night, [0.3, 0.4, 0.6], 14.0)];
+    let tints =
+        [(Light::Day, [1.0; 3], 0.0), (Light::Dusk, [0.95, 0.76, 0.66], 6.0), (Light::Night, [0.3, 0.4, 0.6], 14.0)];
     for (light, tint, haze) in tints {
         for &(paint, rgb, index, _) in PAINTS {
             let [_, day @ ..] = rgb.to_be_bytes();
@@ -113,7 +114,8 @@ pub fn of_index(index: u8) -> [u8; 3] {
 }
 
 fn nearest(rgb: [u8; 3]) -> u8 {
-    let apart = |index: &u8| of_index(*index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    let apart =
+        |index: &u8| of_index(*index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
     (16..=255).min_by_key(apart).unwrap_or(16)
 }
 

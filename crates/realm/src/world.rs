@@ -82,6 +82,7 @@ impl World {
             decided_up_to: 0,
         };
         saved.actors.into_iter().for_each(|actor| _ = world.add(actor));
+        world.drawings.keys().for_each(|at| world.map.touch(*at));
         world.changed.clear();
         world
     }
@@ -141,13 +142,23 @@ impl World {
 
     /// For a player who acts through tools. A newcomer gets the nearest name to `wanted` that is free.
     pub fn visit(&mut self, id: &str, wanted: &str) -> Result<Who, Refusal> {
-        let stem: String = wanted.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).take(11).collect();
+        let stem: String =
+            wanted.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).take(11).collect();
         let mut names = [stem.clone()].into_iter().chain((2..10_000).map(|number| format!("{stem:_<2}{number}")));
         let name = names.find(|name| self.with_id(id).is_some() || self.free_name(name).is_ok());
         let who = self.register(id, &name.unwrap_or_default())?;
         self.appear(who)?;
         self.actors[who].live.stays_until = self.clock.after(STAY_SECONDS);
         Ok(who)
+    }
+
+    /// For a world that was saved with players in it.
+    pub fn clear_out_players(&mut self) {
+        for who in 0..self.actors.len() {
+            if self.actors[who].is_present && !self.actors[who].is_character() {
+                self.change(who).is_present = false;
+            }
+        }
     }
 
     pub(crate) fn appear(&mut self, who: Who) -> Result<(), Refusal> {

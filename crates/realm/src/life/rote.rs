@@ -12,9 +12,13 @@ fn words_of(text: &str) -> Vec<String> {
 fn shop_talk(trade: Trade) -> [&'static str; 3] {
     match trade {
         Trade::Farmer => ["The grain is coming on well.", "We could do with rain.", "Something has been at my field."],
-        Trade::Woodcutter => ["Cut a tree, and it is back by supper.", "Oak burns longest.", "My axe wants sharpening."],
+        Trade::Woodcutter => {
+            ["Cut a tree, and it is back by supper.", "Oak burns longest.", "My axe wants sharpening."]
+        }
         Trade::Fisher => ["They bite if you keep casting.", "I nearly had a big one today.", "You can wade any river."],
-        Trade::Herbalist => ["Mushrooms like the deep woods.", "The cherries are in bloom.", "Never eat the blue ones."],
+        Trade::Herbalist => {
+            ["Mushrooms like the deep woods.", "The cherries are in bloom.", "Never eat the blue ones."]
+        }
         Trade::Mason => ["Good stone lies up in the hills.", "Twelve stones make a tower.", "That well is my work."],
     }
 }
@@ -46,7 +50,8 @@ impl World {
     fn recall(&mut self, who: Who, other: Who, now: &str, any: bool) -> Option<String> {
         let (name, own) = (self.actors[other].name.clone(), self.actors[who].name.to_lowercase());
         let asked: Vec<String> = words_of(now).into_iter().filter(|word| word.len() > 2 && *word != own).collect();
-        let is_telling = |word: &&String| asked.contains(word) && !["the", "you", "and", "what"].contains(&word.as_str());
+        let is_telling =
+            |word: &&String| asked.contains(word) && !["the", "you", "and", "what"].contains(&word.as_str());
         let shared = |memory: &&Memory| words_of(&memory.text).iter().filter(is_telling).count();
         let told = self.mind(who).memories.iter().filter(|it| it.is_quote && it.about.as_deref() == Some(&name));
         let statements = told.filter(|it| *it.text != *now && !it.text.ends_with('?'));
@@ -106,7 +111,8 @@ impl World {
 
     fn news(&mut self, who: Who, other: Who) -> String {
         let trade = self.mind(who).trade;
-        self.deed(who, other).map_or_else(|| self.one_of(shop_talk(trade)), |deed| format!("Did you hear? {}", deed.text))
+        self.deed(who, other)
+            .map_or_else(|| self.one_of(shop_talk(trade)), |deed| format!("Did you hear? {}", deed.text))
     }
 
     pub(super) fn gossip(&mut self, who: Who, other: Who) {
@@ -127,7 +133,8 @@ impl World {
     pub(super) fn answer_neighbour(&mut self, who: Who, other: Who) {
         let name = self.actors[other].name.clone();
         self.mind(who).warm_to(&name, 1);
-        let line = self.one_of(["So you always say, NAME.", "You don't say!", "True enough, NAME.", "Tell me more tonight."]);
+        let line =
+            self.one_of(["So you always say, NAME.", "You don't say!", "True enough, NAME.", "Tell me more tonight."]);
         self.speak(who, &line.replace("NAME", &name));
     }
 
@@ -135,7 +142,9 @@ impl World {
     pub(super) fn hail(&mut self, who: Who) {
         let (actor, now) = (&self.actors[who], self.clock);
         let passing = self.near(actor.position, 4).find(|(_, it)| !it.is_character()).map(|(_, it)| it.name.clone());
-        if let Some(name) = passing.filter(|_| actor.live.quiet_until <= now && actor.live.task == super::Task::Strolling) {
+        if let Some(name) =
+            passing.filter(|_| actor.live.quiet_until <= now && actor.live.task == super::Task::Strolling)
+        {
             let name = if self.mind(who).relationships.contains_key(&name) { &name } else { "traveller" };
             self.speak(who, &format!("Fine {}, {name}.", now.part_of_day()));
             self.actors[who].live.quiet_until = now.after(90);

@@ -104,7 +104,9 @@ impl World {
             Task::Answering(other) => self.answer_neighbour(who, other),
             Task::Strolling | Task::Attending => self.hail(who),
         }
-        if self.mind(who).needs.hunger >= PRESSING && FOOD.iter().any(|food| self.actors[who].spend(&[(*food, 1)]).is_ok()) {
+        if self.mind(who).needs.hunger >= PRESSING
+            && FOOD.iter().any(|food| self.actors[who].spend(&[(*food, 1)]).is_ok())
+        {
             self.mind(who).needs.hunger = 0;
         }
         if self.quest_of(who).is_none() && self.chance.u8(..10) == 0 {
@@ -125,7 +127,8 @@ impl World {
             _ => (Task::Strolling, self.spot_for(hearth, None), 0, 5),
         };
         let path = self.map.path(self.actors[who].position, goal, reach, SEARCH_BUDGET);
-        let until = Clock(self.clock.0 + path.len() as u64 * TICKS_A_STROLL).after(seconds + self.chance.u64(..seconds));
+        let until =
+            Clock(self.clock.0 + path.len() as u64 * TICKS_A_STROLL).after(seconds + self.chance.u64(..seconds));
         let live = &mut self.actors[who].live;
         (live.task, live.path, live.busy_until) = (task, path, until);
     }

@@ -54,12 +54,15 @@ impl World {
         let (maker, home, persona) = (Some(actor.name.clone()), actor.position, words::clean(&new.persona, 300));
         let made = self.actors.iter().filter_map(|it| it.consciousness.as_ref()).filter(|mind| mind.maker == maker);
         if actor.is_character() || made.count() >= MAX_MADE_BY_ONE || self.characters >= MAX_CHARACTERS {
-            return Err(format!("A player can make {MAX_MADE_BY_ONE} characters, in a world of up to {MAX_CHARACTERS}."));
+            return Err(format!(
+                "A player can make {MAX_MADE_BY_ONE} characters, in a world of up to {MAX_CHARACTERS}."
+            ));
         }
         self.change(who).spend(&[(Item::Coins, PRICE)])?;
         let named = Trade::ALL.into_iter().find(|trade| persona.to_lowercase().contains(&trade.name()));
         let trade = named.unwrap_or(Trade::ALL[self.chance.usize(..Trade::ALL.len())]);
-        let made = self.bring_to_life(name.clone(), Mind { trade, persona, home, hearth: home, maker, ..Mind::default() });
+        let made =
+            self.bring_to_life(name.clone(), Mind { trade, persona, home, hearth: home, maker, ..Mind::default() });
         self.note(made, who, &format!("{} brought me here.", self.actors[who].name), 30);
         Ok(format!("{name} the {} now lives at {home}.", trade.name()))
     }

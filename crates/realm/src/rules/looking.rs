@@ -84,7 +84,9 @@ impl World {
         let live = &mut self.actors[who].live;
         let new = (live.lines - std::mem::replace(&mut live.lines_told, live.lines)) as usize;
         let lines = live.heard.iter().skip(live.heard.len().saturating_sub(new));
-        lines.map(|it| it.speaker.as_ref().map_or(it.text.to_string(), |(name, _)| format!("{name}: {}", it.text))).collect()
+        lines
+            .map(|it| it.speaker.as_ref().map_or(it.text.to_string(), |(name, _)| format!("{name}: {}", it.text)))
+            .collect()
     }
 
     pub fn look(&mut self, who: Who) -> View {
@@ -99,7 +101,9 @@ impl World {
         let (mut things, mut counts) = (Vec::new(), BTreeMap::<String, usize>::new());
         for position in tiles {
             let tile = self.map.tile(position);
-            if things.len() < MAX_THINGS && (tile.ground.is_water() || ![Thing::Nothing, Thing::Wall].contains(&tile.thing)) {
+            if things.len() < MAX_THINGS
+                && (tile.ground.is_water() || ![Thing::Nothing, Thing::Wall].contains(&tile.thing))
+            {
                 let what = self.describe(position);
                 let count = counts.entry(what.clone()).or_default();
                 *count += 1;
@@ -122,7 +126,7 @@ impl World {
 
         let places = self.map.land.sites_near(at, 100).into_iter().take(6);
         let places = places.map(|site| Sight { what: site.name, position: site.at }).collect();
-        let (place, time) = (self.place_name(at), format!("day {}, {}", self.clock.day(), self.clock.part_of_day()));
+        let (place, time) = (self.place_name(at), self.clock.to_string());
         let Actor { name, facing, inventory, .. } = &self.actors[who];
         let (name, facing, inventory) = (name.clone(), *facing, inventory.clone());
         View { name, position: at, facing, place, time, inventory, people, things, places, map, legend }

@@ -35,7 +35,9 @@ impl World {
             return Err("There are no words in that.".into());
         }
         let (speaker, lower) = (&self.actors[who], text.to_lowercase());
-        let is_named = |name: &str| lower.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it.eq_ignore_ascii_case(name));
+        let is_named = |name: &str| {
+            lower.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it.eq_ignore_ascii_case(name))
+        };
         let listener = match to {
             Some(name) => Some(self.beside(who, &name, EARSHOT)?),
             None if speaker.is_character() => None,
@@ -57,6 +59,18 @@ impl World {
             self.addresses.push_back(Address { character, speaker: who, text });
         }
         Ok(format!("You said it to {}.", self.actors[character].name))
+    }
+
+    /// A character's answer, which another character remembers.
+    pub fn reply(&mut self, who: Who, to: Who, text: &str) {
+        self.speak(who, text);
+        if self.actors[to].is_character() {
+            self.keep_quote(to, who, text);
+        }
+    }
+
+    pub fn is_owed_an_answer(&self, who: Who) -> bool {
+        self.addresses.iter().any(|it| it.speaker == who) || self.actors.iter().any(|it| it.live.answers == Some(who))
     }
 
     /// Hands over what a character's quest asks for, or else hears of it.
@@ -82,7 +96,11 @@ impl World {
         }
     }
 
-    pub(super) fn reflect(&mut self, who: Who, Reflect { goal, memory, about, liking }: Reflect) -> Result<String, Refusal> {
+    pub(super) fn reflect(
+        &mut self,
+        who: Who,
+        Reflect { goal, memory, about, liking }: Reflect,
+    ) -> Result<String, Refusal> {
         let about = about.map(|name| self.called(&name).map(|other| self.actors[other].name.clone())).transpose()?;
         let (day, tidy) = (self.clock.day(), |text: String| words::clean(&text, MAX_CHARACTERS));
         let mind = self.change(who).consciousness.as_mut().ok_or("Only characters keep goals and memories.")?;
@@ -108,7 +126,8 @@ impl World {
     fn keep(&mut self, character: Who, about: Who, text: &str, is_quote: bool, liking: i32) {
         let (day, name) = (self.clock.day(), self.actors[about].name.clone());
         // What passes between characters can wait for their turn to be saved.
-        let actor = if self.actors[about].is_character() { &mut self.actors[character] } else { self.change(character) };
+        let actor =
+            if self.actors[about].is_character() { &mut self.actors[character] } else { self.change(character) };
         if let Some(mind) = &mut actor.consciousness {
             mind.warm_to(&name, liking);
             let text = words::clean(text, 2 * MAX_CHARACTERS).into();

@@ -68,7 +68,9 @@ impl Camera {
 
     /// Keeps the player in a view of that many cells.
     pub fn follow(&mut self, player: Point, size: Point) {
-        let room = |cells: i32, dots: i32, most: i32| if self.is_free { LEASH } else { most.min(cells * dots / self.scale() / 7) };
+        let room = |cells: i32, dots: i32, most: i32| {
+            if self.is_free { LEASH } else { most.min(cells * dots / self.scale() / 7) }
+        };
         let slack = Point::new(room(size.x, self.cell().x, SLACK.x), room(size.y, self.cell().y, SLACK.y));
         let Point { x, y } = (self.centre - player).turned(self.turn);
         self.centre = player + Point::new(x.clamp(-slack.x, slack.x), y.clamp(-slack.y, slack.y)).turned(-self.turn);

@@ -76,7 +76,10 @@ mod tests {
         for size in 1..=bytes.len() {
             let mut keyboard = Keyboard::default();
             let keys: Vec<Key> = bytes.chunks(size).flat_map(|part| keyboard.read(part)).collect();
-            assert_eq!(keys, [north, west, east, Key::Letter('é'), Key::Enter, Key::Home, Key::Escape, Key::Letter('q')]);
+            assert_eq!(
+                keys,
+                [north, west, east, Key::Letter('é'), Key::Enter, Key::Home, Key::Escape, Key::Letter('q')]
+            );
         }
     }
 }

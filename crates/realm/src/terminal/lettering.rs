@@ -19,7 +19,12 @@ pub(super) fn draw(screen: &mut Screen, world: &World, view: &Viewport, own: Who
     let mut write = |middle: Point, text: &str, ink: Paint, paper: Paint| {
         let width = words::width(text) as i32;
         if (view.top..view.top + view.size.y).contains(&middle.y) {
-            screen.write(Point::new((middle.x - width / 2).min(view.size.x - width).max(0), middle.y), text, ink, paper);
+            screen.write(
+                Point::new((middle.x - width / 2).min(view.size.x - width).max(0), middle.y),
+                text,
+                ink,
+                paper,
+            );
         }
     };
     let mut people: Vec<_> = world.actors.iter().filter(|it| it.is_present && view.shows(it.position, 0)).collect();

@@ -42,7 +42,7 @@ pub(super) fn header(screen: &mut Screen, world: &World, me: &Actor, place: &str
     let facts = format!("{}   {coins}   {} found   {} online ", me.name, me.found.len(), world.players().count());
     screen.write(Point::new(screen.size.x - facts.len() as i32, 0), &facts, b'l', BAR);
     let after = screen.write(Point::default(), &format!(" {place}   "), b'y', BAR);
-    screen.write(after, &format!("day {}, {}  ", clock.day(), clock.part_of_day()), b'l', BAR);
+    screen.write(after, &format!("{clock}  "), b'l', BAR);
 }
 
 /// The last lines that fit, from the row `top` down to the footer.
@@ -104,22 +104,29 @@ pub(super) fn panel(screen: &mut Screen, world: &World, session: &Session, me: &
             ("Who is here", players.into_iter().map(|player| row(&player.name, whereabouts(player))).collect())
         }
         Panel::Bag => {
-            let mut rows: Vec<Row> = me.inventory.iter().map(|(item, count)| row(item.name(), count.to_string())).collect();
+            let mut rows: Vec<Row> =
+                me.inventory.iter().map(|(item, count)| row(item.name(), count.to_string())).collect();
             for who in me.errands.iter().filter_map(|name| world.called(name).ok()) {
                 let (giver, Some(quest)) = (&world.actors[who], world.quest_of(who)) else { continue };
                 let (goods, held) = (quest.item.counted(quest.count), me.has(quest.item));
-                rows.push(row(format!("for {}", giver.name), format!("{goods} (you have {held}), {}", whereabouts(giver))));
+                rows.push(row(
+                    format!("for {}", giver.name),
+                    format!("{goods} (you have {held}), {}", whereabouts(giver)),
+                ));
             }
             ("Bag and quests: Enter gives one to whoever is near, or drops it", rows)
         }
         Panel::Build => {
             let cost = |items: &[(Item, u32)]| items.iter().map(|it| it.0.counted(it.1)).collect::<Vec<_>>().join(", ");
-            let works = WORKS.iter().map(|(work, _, items)| row(work.name(), if items.is_empty() { "free".into() } else { cost(items) }));
+            let works = WORKS
+                .iter()
+                .map(|(work, _, items)| row(work.name(), if items.is_empty() { "free".into() } else { cost(items) }));
             ("Build in front of you", works.chain([row("demolish", "something of yours")]).collect())
         }
         Panel::Menu => {
             let colours = if session.painter.depth == Depth::True { "16 million" } else { "256" };
-            let rows = [("Go on", ""), ("Keys", ""), ("Colours", colours), ("Back to the first village", ""), ("Leave", "")];
+            let rows =
+                [("Go on", ""), ("Keys", ""), ("Colours", colours), ("Back to the first village", ""), ("Leave", "")];
             ("Menu", rows.map(|(first, second)| row(first, second)).into())
         }
     };
@@ -145,7 +152,12 @@ fn list(screen: &mut Screen, title: &str, rows: Vec<Row>, chosen: Option<usize>)
         screen.write(corner + Point::new(2 + indent, y), second, b'l', paper);
     }
     if rows.len() > room + skipped {
-        screen.write(corner + Point::new(2, size.y - 1), &format!("and {} more", rows.len() - room - skipped), b'S', DARK);
+        screen.write(
+            corner + Point::new(2, size.y - 1),
+            &format!("and {} more", rows.len() - room - skipped),
+            b'S',
+            DARK,
+        );
     }
 }
 
@@ -164,7 +176,8 @@ pub(super) fn minimap(screen: &mut Screen, world: &mut World, own: Who, mode: Mo
         }
     }
     let chunks = centre.over(crate::terrain::CHUNK).around(2).filter_map(|place| world.map.loaded(place));
-    let sites = chunks.flat_map(|chunk| &chunk.sites).map(|site| (site.at, if site.is_village() { b'r' } else { b'v' }));
+    let sites =
+        chunks.flat_map(|chunk| &chunk.sites).map(|site| (site.at, if site.is_village() { b'r' } else { b'v' }));
     for (place, paint) in sites.chain(world.players().map(|player| (player.position, b'b'))).chain([(at, b'w')]) {
         let Point { x, y } = (place - corner).over(MINIMAP_SCALE);
         pixels.get_mut(y as usize).and_then(|row| row.get_mut(x as usize)).into_iter().for_each(|it| *it = paint);

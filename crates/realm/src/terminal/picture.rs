@@ -91,7 +91,8 @@ impl Picture {
                         (0..).zip(run).for_each(|(x, paint)| *paint = chunk.tile(at + step.times(x)).map_paint())
                     }
                     Some(chunk) if chunk.is_painted() => {
-                        let (picture, first, stride) = (chunk.picture(), start.y * span + start.x, step.y * span + step.x);
+                        let (picture, first, stride) =
+                            (chunk.picture(), start.y * span + start.x, step.y * span + step.x);
                         (0..).zip(run).for_each(|(x, paint)| *paint = picture[(first + x * stride) as usize]);
                     }
                     _ => {}
@@ -105,7 +106,9 @@ impl Picture {
         let ((first, last), turn) = (view.tiles(), view.camera.turn);
         let foot = |at: Point| at.times(GRAIN) + Point::new(GRAIN / 2, GRAIN);
         let (mut figures, mut lights) = (Vec::new(), Vec::new());
-        for at in (first.y - MARGIN..=last.y + MARGIN).flat_map(|y| (first.x - MARGIN..=last.x + MARGIN).map(move |x| Point::new(x, y))) {
+        for at in (first.y - MARGIN..=last.y + MARGIN)
+            .flat_map(|y| (first.x - MARGIN..=last.x + MARGIN).map(move |x| Point::new(x, y)))
+        {
             let (thing, place) = (tile_at(&world.map, view, at).unwrap_or_default().thing, at.turned(-turn));
             let sprite = match thing {
                 Thing::Nothing | Thing::Wall => continue,

@@ -25,7 +25,9 @@ pub(super) fn draw(screen: &mut Screen, world: &mut World, view: &Viewport, own:
         for (x, cell) in (0..).zip(screen.row_mut(view.top + y)) {
             let dot = view.dot_of(Point::new(x, y));
             *cell = match view.camera.mode {
-                Mode::Braille => braille(std::array::from_fn(|it| colour(dot + Point::new(it as i32 % 2, it as i32 / 2)))),
+                Mode::Braille => {
+                    braille(std::array::from_fn(|it| colour(dot + Point::new(it as i32 % 2, it as i32 / 2))))
+                }
                 _ => Cell { glyph: UPPER_HALF, ink: colour(dot), paper: colour(dot + Point::new(0, 1)) },
             };
         }

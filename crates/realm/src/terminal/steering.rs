@@ -30,7 +30,9 @@ fn build(what: Work, label: Option<String>) -> Action {
 fn neighbour(world: &World, who: Who) -> Option<(String, i32)> {
     let at = world.actors[who].position;
     let others = world.near(at, 2).filter(|(other, _)| *other != who).map(|(_, actor)| actor);
-    others.min_by_key(|it| (!it.is_character(), it.position.steps_to(at))).map(|it| (it.name.clone(), it.position.distance(at)))
+    others
+        .min_by_key(|it| (!it.is_character(), it.position.steps_to(at)))
+        .map(|it| (it.name.clone(), it.position.distance(at)))
 }
 
 impl Session {
@@ -57,7 +59,9 @@ impl Session {
                     Some(_) if choices > 0 => self.choice = (self.choice + 1) % choices,
                     // A held key repeats faster than steps are taken, and only a step is worth a frame.
                     Some(way) => return world.press(who, way.turned(-self.camera.turn)),
-                    None if choices > 0 && matches!(key, Key::Enter | Key::Letter('e' | 'E')) => self.choose(world, who),
+                    None if choices > 0 && matches!(key, Key::Enter | Key::Letter('e' | 'E')) => {
+                        self.choose(world, who)
+                    }
                     None => self.command(world, who, key),
                 }
             }
@@ -76,7 +80,10 @@ impl Session {
     fn command(&mut self, world: &mut World, who: Who, key: Key) {
         let (at, camera) = (world.actors[who].position, &mut self.camera);
         let letter = match key {
-            Key::Letter('R') => { let spot = road_near(world, who); return attempt(world, who, Action::Demolish(spot)); },
+            Key::Letter('R') => {
+                let spot = road_near(world, who);
+                return attempt(world, who, Action::Demolish(spot));
+            }
             Key::Letter(letter) => letter.to_ascii_lowercase(),
             Key::ShiftArrow(way) => {
                 let step = way.turned(-camera.turn).step().times((8 / camera.scale()).max(1));
@@ -110,7 +117,9 @@ impl Session {
                 let ahead = world.map.tile(at + world.actors[who].facing.step());
                 let is_tempting = ahead.thing.harvest().is_some() || ahead.ground.is_water();
                 match neighbour(world, who).filter(|(_, apart)| *apart < 2 || !is_tempting) {
-                    Some((name, _)) if !is_tempting || world.called(&name).is_ok_and(|it| world.actors[it].is_character()) => {
+                    Some((name, _))
+                        if !is_tempting || world.called(&name).is_ok_and(|it| world.actors[it].is_character()) =>
+                    {
                         attempt(world, who, Action::Greet(Named { name }))
                     }
                     _ => attempt(world, who, Action::Take(Spot::default())),
@@ -171,7 +180,9 @@ impl Session {
         };
         match question {
             Question::Label(work) => attempt(world, who, build(work, Some(typed))),
-            Question::Persona(name) => attempt(world, who, Action::CreateCharacter(NewCharacter { name, persona: typed })),
+            Question::Persona(name) => {
+                attempt(world, who, Action::CreateCharacter(NewCharacter { name, persona: typed }))
+            }
             _ if typed.trim().is_empty() => {}
             Question::CharacterName => match world.free_name(&typed) {
                 Ok(name) => return Some(Question::Persona(name)),

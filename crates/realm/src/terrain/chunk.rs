@@ -82,18 +82,25 @@ impl Chunk {
             _ => {}
         }
         let from_centres = pixel - Point::new(GRAIN / 2, GRAIN / 2);
-        let (first, [right, down]) = (from_centres.over(GRAIN), [from_centres.x, from_centres.y].map(|it| (it & 3) * 2 + 1));
-        let voters = [(0, 0, (8 - right) * (8 - down)), (1, 0, right * (8 - down)), (0, 1, (8 - right) * down), (1, 1, right * down)]
-            .map(|(x, y, weight)| (self.tile(first + Point::new(x, y)), weight))
-            .map(|(tile, weight)| match tile.ground {
-                Ground::Bridge | Ground::Field => (own, weight),
-                _ => (tile, weight),
-            });
+        let (first, [right, down]) =
+            (from_centres.over(GRAIN), [from_centres.x, from_centres.y].map(|it| (it & 3) * 2 + 1));
+        let voters = [
+            (0, 0, (8 - right) * (8 - down)),
+            (1, 0, right * (8 - down)),
+            (0, 1, (8 - right) * down),
+            (1, 1, right * down),
+        ]
+        .map(|(x, y, weight)| (self.tile(first + Point::new(x, y)), weight))
+        .map(|(tile, weight)| match tile.ground {
+            Ground::Bridge | Ground::Field => (own, weight),
+            _ => (tile, weight),
+        });
         let share = |is_it: &dyn Fn(Tile) -> bool| voters.iter().filter(|it| is_it(it.0)).map(|it| it.1).sum::<i32>();
         let mut winner = own;
         if voters.iter().any(|(tile, _)| tile.ground_paint() != own.ground_paint()) {
             let votes = |tile: &Tile| {
-                share(&|other| other.ground_paint() == tile.ground_paint()) + if tile.ground.is_paved() { 12 } else { 0 }
+                share(&|other| other.ground_paint() == tile.ground_paint())
+                    + if tile.ground.is_paved() { 12 } else { 0 }
             };
             winner = voters.map(|(tile, _)| tile).into_iter().max_by_key(votes).unwrap_or(own);
             if winner.ground.is_water() && share(&|tile| !tile.ground.is_water()) > 14 {
@@ -101,7 +108,8 @@ impl Chunk {
             }
         }
         // A fleck is two pixels wide, on the odd tile.
-        let is_flecked = pixel.y & 3 == 1 && (1..3).contains(&(pixel.x & 3)) && pixel.over(GRAIN).hash(0).is_multiple_of(13);
+        let is_flecked =
+            pixel.y & 3 == 1 && (1..3).contains(&(pixel.x & 3)) && pixel.over(GRAIN).hash(0).is_multiple_of(13);
         if is_flecked { winner.ground.paints()[2] } else { winner.ground_paint() }
     }
 }

@@ -6,7 +6,7 @@ use super::{Ground, Thing, Tile};
 use crate::Point;
 
 pub struct Land {
-    pub(super) seed: u64,
+    pub seed: u64,
     /// Where in the noise the world's origin is.
     origin: Point,
     elevation: FastNoiseLite,
@@ -65,20 +65,21 @@ impl Land {
         let sample = |noise: &FastNoiseLite| noise.get_noise_2d(f64::from(x), f64::from(y));
         let (elevation, patch) = (sample(&self.elevation) + 0.3, sample(&self.patches));
         // A river follows a line where its noise is zero. It widens toward the sea, and starts in the hills.
-        let bank = sample(&self.rivers).abs() - (0.042 - elevation * 0.045).min(0.045);
+        let breadth = (0.044 - elevation * 0.03).min(0.046) - (elevation - 0.66).max(0.0) * 0.9;
+        let bank = sample(&self.rivers).abs() - breadth;
         // The patches fray each biome's edge into the next.
         let (warmth, damp) =
             (sample(&self.warmth) + patch * 0.04 - (elevation - 0.4).max(0.0) * 0.4, sample(&self.damp) + patch * 0.07);
-        let hills = elevation * 20.0 + (elevation - 0.55).max(0.0).powi(2) * 420.0;
-        let valley = ease(bank / 0.3).max(ease((elevation - 0.78) / 0.2));
+        let hills = elevation * 20.0 + (elevation - 0.55).max(0.0) * 150.0;
+        let valley = ease(bank / 0.36);
         let height = (hills * valley).max(0.0) + 1.0 + (bank.min(elevation) * 30.0).min(1.5);
         let ground = match elevation + patch * 0.012 {
             ..-0.06 => Ground::Sea,
             ..0.0 => Ground::Shallows,
             _ if bank < 0.0 => Ground::Shallows,
             ..0.035 => Ground::Beach,
-            _ if height + patch * 5.0 > 66.0 || warmth < -0.74 => Ground::Snow,
-            _ if height + patch * 5.0 > 34.0 => Ground::Rock,
+            _ if height + patch * 5.0 > 72.0 || warmth < -0.82 => Ground::Snow,
+            _ if height + patch * 5.0 > 38.0 => Ground::Rock,
             _ if warmth < -0.42 => Ground::Pinewood,
             _ if warmth > 0.5 && damp < 0.0 => Ground::Desert,
             _ if warmth > 0.3 && damp < 0.2 => Ground::Savanna,
@@ -98,7 +99,7 @@ impl Land {
         use Thing::*;
         // In a thousand tiles: where the patch is thick, and elsewhere.
         let chances: &[(Thing, u32, u32)] = match ground {
-            _ if (0.0..0.012).contains(&bank) && !ground.is_water() => &[(Reeds, 150, 60), (Boulder, 15, 15)],
+            Ground::Meadow | Ground::Forest | Ground::Savanna if bank < 0.012 => &[(Reeds, 150, 60), (Boulder, 15, 15)],
             Ground::Meadow if patch < -0.6 => &[(Flowers, 0, 110), (Cherry, 0, 16)],
             Ground::Meadow => &[(Oak, 45, 4), (Bush, 14, 3), (Boulder, 5, 4), (Flowers, 3, 5)],
             Ground::Forest => &[(Oak, 230, 60), (Pine, 30, 8), (Mushrooms, 18, 12), (Bush, 10, 12), (Boulder, 3, 4)],

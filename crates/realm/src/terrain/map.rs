@@ -32,7 +32,7 @@ pub struct Map {
     chunks: HashMap<Point, (Chunk, bool)>,
     /// By chunk, and then by tile.
     edits: HashMap<Point, HashMap<Point, Edit>>,
-    /// How often each chunk has changed.
+    /// A hash of the edits that show in each chunk, so that any copy of the world gives the same.
     versions: HashMap<Point, u32>,
     pub(crate) unsaved: HashSet<Point>,
 }
@@ -51,8 +51,9 @@ impl Map {
         let (chunks, versions, unsaved) = Default::default();
         let mut map = Self { land: Arc::new(Land::new(seed)), chunks, edits: HashMap::default(), versions, unsaved };
         for (at, edit) in edits {
-            map.edits.entry(at.over(CHUNK)).or_default().insert(at, edit);
+            map.set(at, Some(edit));
         }
+        map.unsaved.clear();
         map
     }
 
@@ -86,14 +87,16 @@ impl Map {
 
     /// Tells viewers that its chunk looks different.
     pub(crate) fn touch(&mut self, at: Point) {
-        *self.versions.entry(at.over(CHUNK)).or_default() += 1;
+        *self.versions.entry(at.over(CHUNK)).or_default() ^= at.hash(0);
     }
 
     /// With no edit, the tile is again as the seed made it.
     pub fn set(&mut self, at: Point, edit: Option<Edit>) {
+        let mark = |edit: Option<&Edit>| edit.map_or(0, |it| at.hash(1 + (it.ground as u64) * 256 + it.thing as u64));
+        let difference = mark(self.edit(at)) ^ mark(edit.as_ref());
         let holders: HashSet<Point> = at.around(1).map(|near| near.over(CHUNK)).collect();
         for place in holders {
-            *self.versions.entry(place).or_default() += 1;
+            *self.versions.entry(place).or_default() ^= difference;
             match (&edit, self.chunks.get_mut(&place)) {
                 (Some(edit), Some((chunk, _))) => chunk.change(at, |tile| edit.apply(tile)),
                 _ => _ = self.chunks.remove(&place),
@@ -116,7 +119,8 @@ impl Map {
     /// Grows back what is due, and drops chunks that nobody needs.
     pub(crate) fn sweep(&mut self, now: Clock) {
         let is_due = |edit: &Edit| edit.until.is_some_and(|until| until <= now);
-        let due: Vec<Point> = self.edits.values().flatten().filter(|(_, edit)| is_due(edit)).map(|(at, _)| *at).collect();
+        let due: Vec<Point> =
+            self.edits.values().flatten().filter(|(_, edit)| is_due(edit)).map(|(at, _)| *at).collect();
         due.into_iter().for_each(|at| self.set(at, None));
         if self.chunks.len() > CHUNKS_KEPT {
             self.chunks.retain(|_, (_, is_used)| std::mem::take(is_used));

@@ -55,10 +55,9 @@ impl Site {
         let dry = if tile.ground.is_water() || tile.ground == Ground::Bridge { Ground::Meadow } else { tile.ground };
         let house = HOUSES.iter().map(|house| house.distance(within)).min().unwrap_or_default();
         (tile.ground, tile.thing) = match (self.is_village(), x, y) {
-            (false, 0, 0) => (dry, Thing::Landmark),
-            (false, -1..=1, -1..=1) => (dry, Thing::Wall),
-            (false, ..) if (7..=13).contains(&squared) => (Ground::Road, Thing::Nothing),
-            (false, ..) if squared < 7 => (dry, Thing::Nothing),
+            (false, 0, 0) => (Ground::Square, Thing::Landmark),
+            (false, -1..=1, -1..=1) => (Ground::Square, Thing::Wall),
+            (false, ..) if squared <= 13 => (Ground::Square, Thing::Nothing),
             (false, ..) => return,
             _ if house <= 1 => (dry, if house == 0 { Thing::House } else { Thing::Wall }),
             (_, 0, 0) => (Ground::Square, Thing::Campfire),
@@ -66,8 +65,8 @@ impl Site {
             (_, 3, -2) | (_, -3, -2) | (_, 10, 1) | (_, -11, 1) => (dry, Thing::Lamp),
             _ if squared <= 8 => (Ground::Square, Thing::Nothing),
             (_, -6 | 6, -2..=0) | (_, -10..=10, 0) => (Ground::Road, Thing::Nothing),
-            (_, 2..=6, 8..=10) => (Ground::Field, Thing::Grain),
-            (_, 2..=6, 11) => (dry, Thing::Fence),
+            (_, 2..=6, 7..=9) => (Ground::Field, Thing::Grain),
+            (_, 2..=6, 10) => (dry, Thing::Fence),
             (_, -9, -3) | (_, 9, -3) | (_, 10, 5) => (dry, Thing::Flowers),
             (_, -3, -6) | (_, -11, 4) => (dry, Thing::Cherry),
             (_, 3, -6) | (_, 11, -6) => (dry, Thing::Oak),
@@ -84,7 +83,8 @@ fn square_of(at: Point) -> Point {
 impl Land {
     fn site_in(&self, square: Point) -> Option<Site> {
         let (number, is_origin) = (square.hash(self.seed ^ 1), square == Point::default());
-        let (sprite, title, story) = LANDMARKS[(square.x + square.y * 4 + (self.seed % 6) as i32).rem_euclid(6) as usize];
+        let (sprite, title, story) =
+            LANDMARKS[(square.x + square.y * 4 + (self.seed % 6) as i32).rem_euclid(6) as usize];
         let spots = (0..6).map(|attempt| {
             let jitter = square.hash(self.seed ^ (2 + attempt));
             square.times(SPACING) + Point::new((jitter % 29) as i32 - 14, (jitter / 29 % 29) as i32 - 14)
@@ -95,7 +95,11 @@ impl Land {
         let name = words::place_name(number);
         match village {
             Some(at) => Some(Site { at, name, kind: SiteKind::Village }),
-            None => spot(4).map(|at| Site { at, name: format!("{name} {title}"), kind: SiteKind::Landmark { sprite, story } }),
+            None => spot(4).map(|at| Site {
+                at,
+                name: format!("{name} {title}"),
+                kind: SiteKind::Landmark { sprite, story },
+            }),
         }
     }
 
