@@ -33,7 +33,8 @@ function paint(paints) {
   const side = Math.sqrt(paints.length);
   const pixels = new ImageData(side, side);
   const view = new DataView(pixels.data.buffer);
-  for (let at = 0; at < paints.length; at++) view.setUint32(at * 4, (palette[paints.charAt(at)] ?? 0) * 256 + 255);
+  for (let at = 0; at < paints.length; at++)
+    view.setUint32(at * 4, (palette[paints.charAt(at)] ?? 0) * 256 + 255);
   const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
   canvas.getContext("2d", { willReadFrequently: true })?.putImageData(pixels, 0, 0);
   return canvas;
@@ -42,7 +43,10 @@ function paint(paints) {
 /** In tiles from its corner. @type {(chunk: Chunk, x: number, z: number) => number} */
 function heightIn({ heights, step }, x, z) {
   const cells = CHUNK / step;
-  const [column, row] = [Math.min(Math.floor(x / step), cells - 1), Math.min(Math.floor(z / step), cells - 1)];
+  const [column, row] = [
+    Math.min(Math.floor(x / step), cells - 1),
+    Math.min(Math.floor(z / step), cells - 1),
+  ];
   const along = (/** @type {number} */ line) => {
     const at = line * (cells + 1) + column;
     return THREE.MathUtils.lerp(heights[at] ?? 0, heights[at + 1] ?? 0, x / step - column);
@@ -54,7 +58,11 @@ function heightIn({ heights, step }, x, z) {
 function ground(chunk, picture) {
   const span = CHUNK / chunk.step + 2;
   const shape = new THREE.PlaneGeometry(1, 1, span, span);
-  const [position, normal, uv] = [shape.getAttribute("position"), shape.getAttribute("normal"), shape.getAttribute("uv")];
+  const [position, normal, uv] = [
+    shape.getAttribute("position"),
+    shape.getAttribute("normal"),
+    shape.getAttribute("uv"),
+  ];
   const within = (/** @type {number} */ tiles) => THREE.MathUtils.clamp(tiles, 0, CHUNK);
   for (let at = 0; at < position.count; at++) {
     const [column, row] = [at % (span + 1), Math.floor(at / (span + 1))];
@@ -70,7 +78,9 @@ function ground(chunk, picture) {
   const map = new THREE.CanvasTexture(picture);
   map.colorSpace = THREE.SRGBColorSpace;
   if (chunk.step === 1) map.magFilter = THREE.NearestFilter;
-  return Object.assign(new THREE.Mesh(shape, new THREE.MeshLambertMaterial({ map })), { receiveShadow: true });
+  return Object.assign(new THREE.Mesh(shape, new THREE.MeshLambertMaterial({ map })), {
+    receiveShadow: true,
+  });
 }
 
 /** All that stands on it, as one mesh. @type {(chunk: Chunk) => THREE.Mesh[]} */
@@ -80,14 +90,22 @@ function things(chunk) {
     const chance = THREE.MathUtils.seededRandom(x * 97 + z * 7919);
     const size = 0.85 + chance * 0.4;
     if (!UPRIGHT.includes(kind)) shape.rotateY(chance * 40).scale(size, size, size);
-    return shape.translate(x + 0.5, kind === "bridge" ? 0 : heightIn(chunk, x + 0.5, z + 0.5), z + 0.5);
+    return shape.translate(
+      x + 0.5,
+      kind === "bridge" ? 0 : heightIn(chunk, x + 0.5, z + 0.5),
+      z + 0.5,
+    );
   });
   for (const { rows, x, y } of chunk.sites) {
     const [across, down] = [x - chunk.x * CHUNK + 0.5, y - chunk.y * CHUNK + 0.5];
     if (rows) shapes.push(landmark(rows).translate(across, heightIn(chunk, across, down), down));
   }
   if (shapes.length === 0) return [];
-  return [Object.assign(new THREE.Mesh(mergeGeometries(shapes), material), { castShadow: chunk.step === 1 })];
+  return [
+    Object.assign(new THREE.Mesh(mergeGeometries(shapes), material), {
+      castShadow: chunk.step === 1,
+    }),
+  ];
 }
 
 export class Land {
@@ -109,17 +127,21 @@ export class Land {
         const distance = Math.hypot(x - middleX, y - middleY);
         const [step, had] = [stepAt(distance), this.chunks.get(keyOf(x, y))];
         const isCurrent = had?.step === step && !had.isStale;
-        if (distance < RADIUS + 0.9 && !isCurrent && !this.asked.has(keyOf(x, y))) wishes.push({ x, y, step, distance });
+        if (distance < RADIUS + 0.9 && !isCurrent && !this.asked.has(keyOf(x, y)))
+          wishes.push({ x, y, step, distance });
       }
     }
-    const next = wishes.sort((one, other) => one.distance - other.distance).slice(0, AT_ONCE - this.asked.size);
+    const next = wishes
+      .sort((one, other) => one.distance - other.distance)
+      .slice(0, AT_ONCE - this.asked.size);
     for (const { x, y } of next) this.asked.add(keyOf(x, y));
     return next.map(({ x, y, step }) => ({ x, y, step }));
   }
 
   /** @param {Iterable<{ x: number, y: number }>} places */
   markStale(places) {
-    for (const { x, y } of places) Object.assign(this.chunks.get(keyOf(x, y)) ?? {}, { isStale: true });
+    for (const { x, y } of places)
+      Object.assign(this.chunks.get(keyOf(x, y)) ?? {}, { isStale: true });
   }
 
   /** @param {Chunk} chunk */
@@ -145,7 +167,8 @@ export class Land {
     for (const part of group?.children ?? []) {
       if (!(part instanceof THREE.Mesh)) continue;
       part.geometry.dispose();
-      if (part.material !== material) for (const held of [part.material.map, part.material]) held.dispose();
+      if (part.material !== material)
+        for (const held of [part.material.map, part.material]) held.dispose();
     }
     group?.clear().removeFromParent();
     this.chunks.delete(key);

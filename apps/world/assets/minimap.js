@@ -13,7 +13,10 @@ export function drawMinimap(canvas, focus, land, people) {
   if (!pen) return;
   const [scale, middle] = [canvas.width / SPAN, canvas.width / 2];
   /** @type {(x: number, y: number) => [number, number]} */
-  const place = (x, y) => [Math.round(middle + (x - focus.x) * scale), Math.round(middle + (y - focus.z) * scale)];
+  const place = (x, y) => [
+    Math.round(middle + (x - focus.x) * scale),
+    Math.round(middle + (y - focus.z) * scale),
+  ];
   /** @type {(x: number, y: number, size: number, colour: string) => void} */
   const mark = (x, y, size, colour) => {
     const [left, top] = place(x, y);
@@ -29,7 +32,8 @@ export function drawMinimap(canvas, focus, land, people) {
   for (const { x, y, rows } of land.chunks.values().flatMap(({ sites }) => sites)) {
     mark(x, y, 2, rows ? "#b18cf0" : "#d95b49");
   }
-  for (const { now } of people.figures.values()) if (now.role === "player") mark(now.x, now.y, 1, "#ffffff");
+  for (const { now } of people.figures.values())
+    if (now.role === "player") mark(now.x, now.y, 1, "#ffffff");
   pen.strokeStyle = "#ffffff";
   pen.strokeRect(middle - 10.5, middle - 8.5, 21, 17);
 }

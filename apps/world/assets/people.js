@@ -6,7 +6,7 @@ import { material, person } from "./shapes.js";
 
 /**
  * @typedef {{ name: string, role: string, x: number, y: number, doing: string | null, facing: number,
- *   paints: string, speech: string | null }} Person
+ *   isIndoors: boolean, paints: string, speech: string | null }} Person
  * @typedef {{ now: Person, mesh: THREE.Mesh, tag: CSS2DObject, bubble: HTMLElement, button: HTMLElement }} Figure
  */
 
@@ -55,14 +55,22 @@ export class People {
   /** @param {Person} now */
   #add(now) {
     const [isPlayer, bubble] = [now.role === "player", make("span", {})];
-    const tag = new CSS2DObject(make("div", { class: isPlayer ? "tag player" : "tag" }, bubble, make("b", {}, now.name)));
+    const tag = new CSS2DObject(
+      make("div", { class: isPlayer ? "tag player" : "tag" }, bubble, make("b", {}, now.name)),
+    );
     tag.center.set(0.5, 1);
     tag.position.y = 1.5;
     const mesh = Object.assign(new THREE.Mesh(person(now.paints), material), { castShadow: true });
     mesh.add(tag).position.set(now.x + 0.5, 0, now.y + 0.5);
-    const button = make("button", { type: "button" }, isPlayer ? now.name : `${now.name}, ${now.role}`);
+    const button = make(
+      "button",
+      { type: "button" },
+      isPlayer ? now.name : `${now.name}, ${now.role}`,
+    );
     button.ariaPressed = String(this.followed === now.name);
-    button.addEventListener("click", () => this.follow(this.followed === now.name ? undefined : now.name));
+    button.addEventListener("click", () =>
+      this.follow(this.followed === now.name ? undefined : now.name),
+    );
     this.list[isPlayer ? "prepend" : "append"](button);
     this.group.add(mesh);
     const figure = { now, mesh, tag, bubble, button };
@@ -83,7 +91,13 @@ export class People {
       position.add(left > LEAP ? way : way.clampLength(0, pace * seconds * Math.max(1, left)));
       const bounce = Math.abs(Math.sin((position.x + position.z) * Math.PI)) * 0.12;
       position.y = land.heightAt(position.x, position.z) + bounce;
-      mesh.rotation.set(now.doing === "sleeping" && left < 0.01 ? -Math.PI / 2 : 0, (-now.facing * Math.PI) / 2, 0, "YXZ");
+      mesh.rotation.set(
+        now.doing === "sleeping" && left < 0.01 ? -Math.PI / 2 : 0,
+        (-now.facing * Math.PI) / 2,
+        0,
+        "YXZ",
+      );
+      mesh.visible = !now.isIndoors;
       tag.visible = now.role === "player" || position.distanceTo(eye) < NAME_RANGE;
       hasMoved ||= left > 0.01;
     }

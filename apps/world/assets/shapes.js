@@ -10,8 +10,10 @@ const GLOWING = "YO";
 
 export const material = new THREE.MeshLambertMaterial({ vertexColors: true, flatShading: true });
 material.onBeforeCompile = (shader) => {
-  shader.vertexShader = shader.vertexShader
-    .replace("void main() {", "attribute float glow; varying float shine; $& shine = glow;");
+  shader.vertexShader = shader.vertexShader.replace(
+    "void main() {",
+    "attribute float glow; varying float shine; $& shine = glow;",
+  );
   shader.fragmentShader = shader.fragmentShader
     .replace("void main() {", "varying float shine; $&")
     .replace("#include <emissivemap_fragment>", "$&\ntotalEmissiveRadiance += vColor.rgb * shine;");
@@ -47,7 +49,8 @@ const drum = (letter, top, bottom, height, y, sides = 7) =>
   );
 
 /** @type {(letter: string, radius: number, x: number, y: number, z: number) => Shape} */
-const ball = (letter, radius, x, y, z) => placed(new THREE.IcosahedronGeometry(radius), letter, x, y, z);
+const ball = (letter, radius, x, y, z) =>
+  placed(new THREE.IcosahedronGeometry(radius), letter, x, y, z);
 
 /** @type {(count: number, make: (x: number, z: number, place: number) => Shape[]) => Shape[]} */
 const ring = (count, make) =>
@@ -78,8 +81,15 @@ const MODELS = {
       box("h", 1.1, 0.05, 0.32, 0.5).rotateZ(-0.35).rotateY(Math.atan2(z, x)).translate(0, 2.15, 0),
     ]),
   ],
-  cactus: () => [drum("h", 0.17, 0.2, 1.6, -0.2), box("h", 0.8, 0.2, 0.2, 0, 0.55), box("G", 0.2, 0.55, 0.2, 0.4, 0.55)],
-  bush: () => [ball("G", 0.45, 0, 0.25, 0), ...ring(3, (x, z) => [box("R", 0.12, 0.12, 0.12, x * 0.3, 0.42, z * 0.3)])],
+  cactus: () => [
+    drum("h", 0.17, 0.2, 1.6, -0.2),
+    box("h", 0.8, 0.2, 0.2, 0, 0.55),
+    box("G", 0.2, 0.55, 0.2, 0.4, 0.55),
+  ],
+  bush: () => [
+    ball("G", 0.45, 0, 0.25, 0),
+    ...ring(3, (x, z) => [box("R", 0.12, 0.12, 0.12, x * 0.3, 0.42, z * 0.3)]),
+  ],
   boulder: () => [ball("S", 0.55, 0, 0.18, 0)],
   flowers: () =>
     ring(3, (x, z, place) => [
@@ -87,7 +97,8 @@ const MODELS = {
       box("wyP".charAt(place), 0.17, 0.1, 0.17, x * 0.3, 0.25, z * 0.3),
     ]),
   mushrooms: () => [box("c", 0.1, 0.3, 0.1, 0, -0.1), drum("R", 0.06, 0.24, 0.14, 0.2, 6)],
-  reeds: () => ring(3, (x, z, place) => [box("A", 0.06, 0.7 + place * 0.15, 0.06, x * 0.2, -0.1, z * 0.2)]),
+  reeds: () =>
+    ring(3, (x, z, place) => [box("A", 0.06, 0.7 + place * 0.15, 0.06, x * 0.2, -0.1, z * 0.2)]),
   shells: () => [ball("p", 0.15, 0, 0.04, 0)],
   grain: () => ring(3, (x, z) => [box("y", 0.14, 0.6, 0.14, x * 0.27, -0.1, z * 0.27)]),
   stump: () => [drum("N", 0.2, 0.25, 0.4, -0.2)],
@@ -113,13 +124,21 @@ const MODELS = {
     ...[-0.42, 0.42].map((x) => box("n", 0.08, 1.1, 0.08, x)),
     drum("R", 0, 0.8, 0.45, 1.1, 4),
   ],
-  lamp: () => [box("K", 0.08, 1.5, 0.08, 0, -0.2), box("Y", 0.26, 0.3, 0.26, 0, 1.25), drum("K", 0, 0.28, 0.18, 1.55, 4)],
+  lamp: () => [
+    box("K", 0.08, 1.5, 0.08, 0, -0.2),
+    box("Y", 0.26, 0.3, 0.26, 0, 1.25),
+    drum("K", 0, 0.28, 0.18, 1.55, 4),
+  ],
   campfire: () => [
     ...ring(7, (x, z) => [ball("s", 0.14, x * 0.42, 0.05, z * 0.42)]),
     drum("O", 0, 0.3, 0.75, 0, 5),
     ball("Y", 0.2, 0.08, 0.15, 0.1),
   ],
-  fence: () => [box("n", 0.14, 0.9, 0.14, 0, -0.2), box("N", 1, 0.1, 0.06, 0, 0.2), box("N", 1, 0.1, 0.06, 0, 0.48)],
+  fence: () => [
+    box("n", 0.14, 0.9, 0.14, 0, -0.2),
+    box("N", 1, 0.1, 0.06, 0, 0.2),
+    box("N", 1, 0.1, 0.06, 0, 0.48),
+  ],
   sign: () => [box("n", 0.1, 0.8, 0.1, 0, -0.2), box("N", 0.75, 0.45, 0.12, 0, 0.5)],
   bundle: () => [ball("t", 0.28, 0, 0.2, 0)],
   bridge: () => [box("N", 1, 0.12, 1, 0, 0.2), box("n", 0.16, 0.9, 0.16, 0, -0.7)],

@@ -31,7 +31,12 @@ export class Sky {
     this.sun.castShadow = true;
     this.sun.shadow.mapSize.set(2048, 2048);
     this.sun.shadow.normalBias = 0.05;
-    Object.assign(this.sun.shadow.camera, { left: -SHADOWS, right: SHADOWS, top: SHADOWS, bottom: -SHADOWS });
+    Object.assign(this.sun.shadow.camera, {
+      left: -SHADOWS,
+      right: SHADOWS,
+      top: SHADOWS,
+      bottom: -SHADOWS,
+    });
     Object.assign(scene, { fog: this.haze, background: this.haze.color });
     scene.add(this.sun, this.sun.target, this.shade, this.sea);
   }
@@ -49,7 +54,9 @@ export class Sky {
     // It crosses from east to west, by the south.
     const angle = (this.hour / 24) * Math.PI;
     this.sun.target.position.copy(focus).round();
-    this.sun.position.set(Math.cos(angle) * 90, 45 + Math.sin(angle) * 30, 45).add(this.sun.target.position);
+    this.sun.position
+      .set(Math.cos(angle) * 90, 45 + Math.sin(angle) * 30, 45)
+      .add(this.sun.target.position);
     this.sea.position.set(focus.x, 0, focus.z);
   }
 }

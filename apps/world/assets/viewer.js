@@ -24,7 +24,11 @@ function startRenderer() {
 }
 
 const [renderer, labels, scene] = [startRenderer(), new CSS2DRenderer(), new THREE.Scene()];
-const [land, people, sky] = [new Land(), new People(find(document, "#people", HTMLElement)), new Sky(scene)];
+const [land, people, sky] = [
+  new Land(),
+  new People(find(document, "#people", HTMLElement)),
+  new Sky(scene),
+];
 const camera = new THREE.PerspectiveCamera(40, 1, 0.5, 600);
 const controls = new MapControls(camera, renderer.domElement);
 const focus = controls.target;
@@ -91,10 +95,15 @@ function frame(time) {
   drawnAt = time;
   hasChanged = people.animate(seconds, land, camera.position) || hasChanged;
   const ahead = people.figures.get(people.followed ?? "")?.mesh.position ?? focus;
-  const way = new THREE.Vector3(ahead.x, Math.max(land.heightAt(ahead.x, ahead.z), 0), ahead.z).sub(focus);
+  const way = new THREE.Vector3(ahead.x, Math.max(land.heightAt(ahead.x, ahead.z), 0), ahead.z).sub(
+    focus,
+  );
   if (way.length() > 0.02) move(way.multiplyScalar(Math.min(1, seconds * 5)));
   if (!hasChanged) return;
-  camera.position.y = Math.max(camera.position.y, land.heightAt(camera.position.x, camera.position.z) + 2);
+  camera.position.y = Math.max(
+    camera.position.y,
+    land.heightAt(camera.position.x, camera.position.z) + 2,
+  );
   controls.update();
   hasChanged = false;
   ask();

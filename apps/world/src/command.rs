@@ -76,7 +76,11 @@ fn describe(
     let state = address.map_or("Not being served. Start it with: toolyard world serve".into(), |address| {
         let pace = format!("{:.1} ticks a second", ticks.count as f64 / seconds);
         let times = format!("a tick takes {:.2} ms and a frame {:.2} ms", ticks.median, frames.median);
-        format!("Open: {}\n{pace}; {times}\nPlayers: {}", ssh::invitation(address, "localhost"), players.join(", "))
+        format!(
+            "Open: {}\n{pace}; {times}\nPlayers: {}",
+            ssh::invitation(address, "localhost"),
+            Vec::from_iter(players.keys().cloned()).join(", ")
+        )
     });
     let spent = format!("Models today: ${:.4}, {} tokens", spent_today.cost, spent_today.tokens);
     format!("{state}\nSeed {seed}, {time}, {characters} characters\n{spent}")

@@ -1,12 +1,13 @@
 //! What tools and commands ask of the running world.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_realm::actions::Action;
-use toolyard_realm::{Refusal, Who};
+use toolyard_realm::{Point, Refusal, Who};
 use toolyard_types::{Error, ErrorKind, Result};
 
 use crate::host::Host;
@@ -40,7 +41,7 @@ pub(crate) struct Status {
     pub address: Option<SocketAddr>,
     pub seed: u64,
     pub time: String,
-    pub players: Vec<String>,
+    pub players: BTreeMap<String, Point>,
     pub characters: usize,
     pub seconds: f64,
     pub ticks: Reading,
@@ -80,7 +81,7 @@ impl Host {
             address: self.address.get().copied(),
             seed: world.map.land.seed,
             time: world.clock.to_string(),
-            players: world.players().map(|player| player.name.clone()).collect(),
+            players: world.players().map(|player| (player.name.clone(), player.position)).collect(),
             characters: world.actors.iter().filter(|actor| actor.is_character()).count(),
             seconds: self.started.elapsed().as_secs_f64(),
             ticks: self.ticks.read(),

@@ -136,7 +136,7 @@ fn now(world: &World, focus: Point) -> Value {
     let people = seen.map(|actor| {
         let (paints, speech) = (String::from_iter(actor.paints().map(char::from)), actor.speech(world.clock));
         let Person { name, role, position, doing, .. } = Person::of(actor);
-        json!({"name": name, "role": role, "x": position.x, "y": position.y, "doing": doing, "facing": actor.facing as u8, "paints": paints, "speech": speech})
+        json!({"name": name, "role": role, "x": position.x, "y": position.y, "doing": doing, "isIndoors": actor.is_indoors(), "facing": actor.facing as u8, "paints": paints, "speech": speech})
     });
     json!({"time": world.clock.to_string(), "hour": (world.clock.hour() * 10.0) as u32 as f64 / 10.0, "people": Value::from_iter(people)})
 }

@@ -237,6 +237,12 @@ impl Actor {
         self.live.task == Task::Sleeping && !self.is_walking()
     }
 
+    /// A villager sleeps in its house, behind the door that it stands at.
+    pub fn is_indoors(&self) -> bool {
+        let is_at_home = |mind: &Mind| mind.maker.is_none() && mind.home == self.position;
+        self.is_asleep() && self.consciousness.as_deref().is_some_and(is_at_home)
+    }
+
     pub fn has(&self, item: Item) -> u32 {
         self.inventory.get(&item).copied().unwrap_or(0)
     }

@@ -96,6 +96,9 @@ static SHOWN: LazyLock<Vec<Shown>> = LazyLock::new(|| {
             let is_as_by_day = light == Light::Day || b"0OY".contains(&paint);
             let tinted = std::array::from_fn(|part| (f32::from(day[part]) * tint[part] + haze) as u8);
             let (rgb @ [red, green, blue], index) = if is_as_by_day { (day, index) } else { (tinted, nearest(tinted)) };
+            // At night the nearest colour to a tree is the grass's too.
+            let leaf = b"gGhqQ".iter().position(|leaf| *leaf == paint && light == Light::Night);
+            let index = leaf.map_or(index, |leaf| [234, 22, 22, 233, 235][leaf]);
             let (own, codes) = (Colour::lit(paint, light).0, [format!("5;{index}"), format!("2;{red};{green};{blue}")]);
             let first_alike = [0, 1]
                 .map(|depth| all.iter().position(|it| it.codes[depth] == codes[depth]).map_or(own, |it| it as u16));
@@ -116,7 +119,10 @@ pub fn of_index(index: u8) -> [u8; 3] {
 fn nearest(rgb: [u8; 3]) -> u8 {
     let apart =
         |index: &u8| of_index(*index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    (16..=255).min_by_key(apart).unwrap_or(16)
+    // The greys are so many that one is nearest to any dark colour, which would drain the night.
+    let has_hue = rgb.iter().any(|part| part.abs_diff(rgb[1]) > 24);
+    let is_grey = |index: &u8| of_index(*index).iter().all(|part| *part == of_index(*index)[0]);
+    (16..=255).filter(|index| !has_hue || !is_grey(index)).min_by_key(apart).unwrap_or(16)
 }
 
 pub fn is_paint(letter: u8) -> bool {

@@ -55,7 +55,9 @@ pub(super) async fn think(host: &Host, who: Who, address: Option<&Address>) -> R
         max_cost: has_price.then_some(share.cost),
         ..Extras::default()
     };
-    let ask = Ask { message, conversation: Some(id.clone()), extras: Some(extras), ..Ask::default() };
+    // A conversation keeps its last cap in dollars, under which a model with no price is refused.
+    let conversation = Some(if has_price { id.clone() } else { format!("{id}, unpriced") });
+    let ask = Ask { message, conversation, extras: Some(extras), ..Ask::default() };
     let turn = match agents.begin(&caller, Some(AGENT), ask, &Silent).await {
         Ok(turn) => turn,
         Err(error) => return host.settle(share, Usage::default()).await.and(Err(error)),

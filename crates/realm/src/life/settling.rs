@@ -26,14 +26,16 @@ impl World {
         if self.hearths.contains(&village.at) || self.characters >= MAX_CHARACTERS {
             return;
         }
+        let seed = self.map.land.seed;
         for (place, home) in village.doors().into_iter().enumerate() {
-            let names = (0..).map(|attempt: u64| match words::given_name(home.hash(attempt)) {
+            let names = (0..).map(|attempt: u64| match words::given_name(home.hash(seed << 16 | attempt)) {
                 name if attempt < 8 => name,
                 name => format!("{name}_{}", attempt - 6),
             });
             let name = names.into_iter().find(|name| self.free_name(name).is_ok()).unwrap_or_default();
-            let trade = Trade::ALL[(place + village.at.hash(0) as usize) % Trade::ALL.len()];
-            let persona = format!("The {} of {}: {}.", trade.name(), village.name, TEMPERS[home.hash(1) as usize % 8]);
+            let trade = Trade::ALL[(place + village.at.hash(seed) as usize) % Trade::ALL.len()];
+            let persona =
+                format!("The {} of {}: {}.", trade.name(), village.name, TEMPERS[home.hash(seed) as usize % 8]);
             self.bring_to_life(name, Mind { trade, persona, home, hearth: village.at, ..Mind::default() });
         }
     }

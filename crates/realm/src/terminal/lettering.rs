@@ -29,12 +29,23 @@ pub(super) fn draw(screen: &mut Screen, world: &World, view: &Viewport, own: Who
     };
     let mut people: Vec<_> = world.actors.iter().filter(|it| it.is_present && view.shows(it.position, 0)).collect();
     people.sort_by_key(|actor| -actor.position.steps_to(me.position));
-    for actor in people.iter().filter(|actor| actor.id != me.id) {
+    let mut named = Vec::<(Point, usize)>::new();
+    for actor in people.iter().rev().filter(|actor| actor.id != me.id) {
         let has_quest = actor.consciousness.as_ref().is_some_and(|mind| mind.quest.is_some());
         let is_near = actor.position.distance(me.position) <= NAME_RANGE[usize::from(actor.is_character())];
+        let is_covered = |at: Point| {
+            let overlaps =
+                |(other, length): &(Point, usize)| 2 * at.x.abs_diff(other.x) as usize <= length + actor.name.len();
+            named.iter().filter(|(other, _)| other.y == at.y).any(overlaps)
+        };
         match above(actor.position) {
+            at if is_covered(at) => {}
             at if actor.live.is_thinking => write(at, " ... ", DARK, b'c'),
-            at if is_near => write(at, &actor.name, actor.voice(), DARK),
+            at if actor.is_asleep() && !is_near => write(at, "zZ", b'B', DARK),
+            at if is_near => {
+                write(at, &actor.name, actor.voice(), DARK);
+                named.push((at, actor.name.len()));
+            }
             at if has_quest && !me.errands.contains(&actor.name) && camera.grain() > 1 => write(at, "!", DARK, b'y'),
             _ => {}
         }

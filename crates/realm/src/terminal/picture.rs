@@ -130,7 +130,7 @@ impl Picture {
             let is_wading = tile_at(&world.map, view, at).is_some_and(|tile| tile.ground.is_water());
             Figure { rows, foot: foot(at), own: [hair, skin, clothes, 0, 0], sunk: 2 * usize::from(is_wading) }
         };
-        figures.extend(people.iter().copied().chain(own).map(figure));
+        figures.extend(people.iter().copied().filter(|actor| !actor.is_indoors()).chain(own).map(figure));
         figures.sort_by_key(|figure| figure.foot.y);
         // One's own head shows over whatever is in front.
         figures.extend(own.map(|own| Figure { sunk: 3, ..figure(own) }));

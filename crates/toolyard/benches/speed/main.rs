@@ -26,7 +26,11 @@ mod resume;
 mod rig;
 mod search;
 mod server;
+#[allow(dead_code)]
+#[path = "../../tests/e2e/ssh_terminal.rs"]
+mod ssh_terminal;
 mod weave;
+mod world;
 
 use rig::Rig;
 
@@ -107,6 +111,9 @@ fn main() {
     }
     if wants("devlog") {
         devlog::beside_git_cliff(&rig);
+    }
+    if wants("world") {
+        runtime.block_on(world::all(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);

@@ -78,10 +78,16 @@ mod sdk;
 mod search;
 mod secrets;
 mod server;
+#[cfg(feature = "world")]
+mod ssh_terminal;
 mod sync;
 mod teams;
 #[cfg(feature = "weave")]
 mod weave;
+#[cfg(feature = "world")]
+mod world;
+#[cfg(feature = "world")]
+mod world_minds;
 #[cfg(feature = "check")]
 mod writing;
 mod yard;

@@ -1,0 +1,1 @@
+source apps/world/test-needs.sh
