@@ -4,14 +4,14 @@ import { CHUNK, RADIUS } from "./land.js";
 
 /** An hour, and then the colours of the sky, the sun and the shade. @type {[number, number, number, number][]} */
 const DAY = [
-  [0, 0x141c38, 0x4a5c9a, 0x4c5c96],
-  [2.5, 0x141c38, 0x4a5c9a, 0x4c5c96],
+  [0, 0x1c2850, 0x7488c8, 0x6c7cb8],
+  [2.5, 0x1c2850, 0x7488c8, 0x6c7cb8],
   [4, 0xf0b08c, 0xffb27a, 0xb0a0b8],
   [6, 0xbfe0f5, 0xfff2d8, 0xe2ecff],
   [20, 0xbfe0f5, 0xfff2d8, 0xe2ecff],
   [22, 0xe8906c, 0xff9a5c, 0xa890b0],
-  [23.2, 0x141c38, 0x4a5c9a, 0x4c5c96],
-  [24, 0x141c38, 0x4a5c9a, 0x4c5c96],
+  [23.2, 0x1c2850, 0x7488c8, 0x6c7cb8],
+  [24, 0x1c2850, 0x7488c8, 0x6c7cb8],
 ];
 /** In tiles from the focus. */
 const [SHADOWS, HORIZON] = [40, RADIUS * CHUNK];

@@ -37,7 +37,7 @@ stage.append(renderer.domElement, labels.domElement);
 scene.add(land.group, people.group);
 Object.assign(controls, { minDistance: 6, maxDistance: 130, maxPolarAngle: 1.35, keyPanSpeed: 30 });
 controls.listenToKeyEvents(stage);
-camera.position.set(-7, 14, 29);
+camera.position.set(-6, 10.5, 28);
 
 let hasChanged = true;
 /** @type {WebSocket} */

@@ -6,6 +6,7 @@ use super::session::{Panel, Question, Session};
 use crate::actor::{Actor, Item};
 use crate::palette::{Colour, Depth, Paint};
 use crate::rules::WORKS;
+use crate::terrain::CHUNK;
 use crate::{Point, Who, World, words};
 
 const BAR: Paint = b'k';
@@ -169,13 +170,14 @@ pub(super) fn minimap(screen: &mut Screen, world: &mut World, own: Who, mode: Mo
     let mut pixels = [[DARK; MINIMAP as usize]; MINIMAP as usize];
     for (y, row) in (0..).zip(&mut pixels) {
         for (x, pixel) in (0..).zip(row) {
-            // Along a diagonal, which every road must cross.
+            // A road shows if any of it is within the pixel.
             let first = corner + Point::new(x, y).times(MINIMAP_SCALE);
-            let tiles = (0..MINIMAP_SCALE).map(|step| world.map.tile(first + Point::new(step, step)));
+            let (chunk, steps) = (world.map.chunk(first.over(CHUNK)), 0..MINIMAP_SCALE);
+            let tiles = steps.clone().flat_map(|y| steps.clone().map(move |x| chunk.tile(first + Point::new(x, y))));
             *pixel = tiles.min_by_key(|tile| !tile.ground.is_paved()).unwrap_or_default().ground.paints()[0];
         }
     }
-    let chunks = centre.over(crate::terrain::CHUNK).around(2).filter_map(|place| world.map.loaded(place));
+    let chunks = centre.over(CHUNK).around(2).filter_map(|place| world.map.loaded(place));
     let sites =
         chunks.flat_map(|chunk| &chunk.sites).map(|site| (site.at, if site.is_village() { b'r' } else { b'v' }));
     for (place, paint) in sites.chain(world.players().map(|player| (player.position, b'b'))).chain([(at, b'w')]) {

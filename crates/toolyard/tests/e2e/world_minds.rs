@@ -145,12 +145,12 @@ fn a_model_draws_a_landmark_once_and_a_slow_one_holds_up_nobody() {
     ada.press("tAnyone?\r").sees("ada: Anyone?");
     assert_eq!(yard.act("walk", json!({"x": 0, "y": -3}))["y"], -3);
     let find =
-        |ada: &crate::ssh_terminal::Terminal| _ = ada.press(&"\x1b[1;2A".repeat(29)).until("the drawing", violet);
+        |ada: &crate::ssh_terminal::Terminal| _ = ada.press(&"\x1b[1;2B".repeat(29)).until("the drawing", violet);
     find(&ada);
     world.stop();
 
     mock.script([json!({"text": drawing, "repeats": true})]);
     let (_world, port) = yard.serve_world();
     find(yard.connect("ada", port).sees("online"));
-    assert!(!json!(mock.requests()).to_string().contains("Hazeldale"));
+    assert!(!json!(mock.requests()).to_string().contains("Herongate"));
 }
