@@ -15,7 +15,7 @@ import { landmark, material, palette, thing } from "./shapes.js";
 export const CHUNK = 32;
 /** In chunks. */
 export const RADIUS = 5;
-const AT_ONCE = 3;
+const AT_ONCE = 6;
 /** A height is in sixteenths of a tile. */
 const RISE = 1 / 16;
 /** Each chunk's edge hangs down this far, to hide the cracks beside a coarser one. */

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use clap::{ArgMatches, FromArgMatches, Subcommand};
 use serde::Deserialize;
+use tokio::signal::unix::{SignalKind, signal};
 use toolyard_app::{Console, Platform};
 use toolyard_realm::Person;
 use toolyard_realm::actor::Actor;
@@ -46,7 +47,16 @@ pub(crate) enum Command {
 
 pub(crate) async fn dispatch(platform: &Platform, arguments: &ArgMatches, console: &dyn Console) -> Result<()> {
     match Command::from_arg_matches(arguments).cannot("read the arguments")? {
-        Command::Serve { listen } => serving::serve(platform, listen, &|news| console.remark(news)).await,
+        Command::Serve { listen } => {
+            // Being stopped is how a server ends well, and not the failure that it is for other commands.
+            let mut termination = signal(SignalKind::terminate()).cannot("listen for signals")?;
+            let tell = |news: &str| console.remark(news);
+            tokio::select! {
+                served = serving::serve(platform, listen, &tell) => served,
+                _ = tokio::signal::ctrl_c() => Ok(()),
+                _ = termination.recv() => Ok(()),
+            }
+        }
         Command::Status { json: true } => console.json(&Json::of(&ask(platform, Request::Status).await?)),
         Command::Characters { json: true } => console.json(&Json::of(&ask(platform, Request::Characters).await?)),
         Command::Status { .. } => {

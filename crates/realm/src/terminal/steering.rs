@@ -16,8 +16,12 @@ const FIRST_STEPS: &str = "Walk up to someone with a ! and press E. Roads lead t
 /// Tells the player how it went. Of what can be seen to have worked, only a failure is told.
 fn attempt(world: &mut World, who: Who, action: Action) {
     let is_evident = matches!(action, Action::Say(_) | Action::Build(Build { what: Work::Road, .. }));
+    let (is_greeting, before) = (matches!(action, Action::Greet(_)), world.actors[who].inventory.clone());
+    let lines = world.actors[who].live.lines;
     match world.act(who, action) {
-        Ok(told) if is_evident || told.starts_with("You greeted") => {}
+        Ok(_) if is_evident => {}
+        // An answer says enough, unless a quest was handed over.
+        Ok(_) if is_greeting && world.actors[who].live.lines > lines && world.actors[who].inventory == before => {}
         Ok(told) | Err(told) => world.actors[who].notice(&told),
     }
 }
