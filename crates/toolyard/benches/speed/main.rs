@@ -27,7 +27,11 @@ mod resume;
 mod rig;
 mod search;
 mod server;
+#[allow(dead_code)]
+#[path = "../../tests/e2e/ssh_terminal.rs"]
+mod ssh_terminal;
 mod weave;
+mod world;
 
 use rig::Rig;
 
@@ -111,6 +115,9 @@ fn main() {
     }
     if wants("interfaces") {
         runtime.block_on(interfaces::all(&rig));
+    }
+    if wants("world") {
+        runtime.block_on(world::all(&rig));
     }
     if wants("add") {
         adding::second_package(&rig);
