@@ -21,6 +21,7 @@ mod check_validators;
 #[cfg(feature = "check")]
 mod cluster;
 mod commands;
+mod composing;
 mod confinement;
 mod conformance;
 mod decisions;
