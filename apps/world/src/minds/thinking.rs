@@ -1,10 +1,9 @@
 //! One turn of a character's agent.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value, json};
-use toolyard_agent::{AgentChange, Ask, CallRecord, Event, Events, Extras};
+use toolyard_agent::{AgentChange, Ask, CallRecord, Extras};
 use toolyard_model::Usage;
 use toolyard_realm::actor::Memory;
 use toolyard_realm::{Address, Who, words};
@@ -20,16 +19,6 @@ const AGENT: &str = "world-auton";
 const TOOLS: [&str; 8] = ["look", "walk", "say", "take", "give", "build", "reflect", "offerQuest"];
 /// Of each: the latest, the latest about whoever speaks, and the nearest to what they say.
 const MEMORIES_SHOWN: usize = 8;
-
-/// Whether anything came from the model.
-#[derive(Default)]
-struct Witness(AtomicBool);
-
-impl Events for Witness {
-    fn send(&self, _: Event) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
 
 /// Returns whether a model did it. With none set up, or nothing left to spend, none does.
 pub(super) async fn think(host: &Host, who: Who, address: Option<&Address>) -> Result<bool> {
@@ -53,6 +42,9 @@ pub(super) async fn think(host: &Host, who: Who, address: Option<&Address>) -> R
         system_prompt: Some(format!("{}\n{situation}", include_str!("character.md"))),
         search: Some(false),
         max_cost: has_price.then_some(share.cost),
+        max_tokens: Some(share.tokens),
+        // Only this task knows which character is acting.
+        never_resumes: true,
         ..Extras::default()
     };
     // A conversation keeps its last cap in dollars, under which a model with no price is refused.
@@ -62,11 +54,10 @@ pub(super) async fn think(host: &Host, who: Who, address: Option<&Address>) -> R
         Ok(turn) => turn,
         Err(error) => return host.settle(share, Usage::default()).await.and(Err(error)),
     };
-    let witness = Witness::default();
-    let finished = match CHARACTER.scope(id, Box::pin(turn.run(&witness))).await {
-        Ok(finished) => host.settle(share, finished.usage).await.map(|()| finished)?,
-        // A run that fails does not say what it spent, so it keeps its whole share if the model answered at all.
-        Err(error) if !witness.0.into_inner() => return host.settle(share, Usage::default()).await.and(Err(error)),
+    let (ended, _, usage) = CHARACTER.scope(id, Box::pin(turn.run_and_recount(&Silent))).await;
+    host.settle(share, usage).await?;
+    let finished = match ended {
+        Ok(finished) => finished,
         // It used up its steps or its share, which is no fault of the model's service.
         Err(error) if error.kind == ErrorKind::Limit => return Ok(false),
         Err(error) => return Err(error),

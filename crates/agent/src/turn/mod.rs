@@ -65,7 +65,7 @@ impl Turn {
     }
 
     /// Also returns the calls and usage of a run that failed.
-    pub(crate) async fn run_and_recount(mut self, events: &dyn Events) -> (Result<Finished>, Vec<CallRecord>, Usage) {
+    pub async fn run_and_recount(mut self, events: &dyn Events) -> (Result<Finished>, Vec<CallRecord>, Usage) {
         let mut ended = Box::pin(self.steps(events)).await;
         if let Some(hold) = self.hold.take().filter(|_| ended.is_ok() && !self.transcript.was_ignored) {
             ended = Box::pin(hold.charge(self.conversation_id())).await;

@@ -55,6 +55,9 @@ pub struct Extras {
     pub rules: Vec<PermissionRule>,
     pub max_steps: Option<u32>,
     pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+    /// A run that has stopped or paused is then never taken up.
+    pub never_resumes: bool,
 }
 
 /// Where a turn runs, if not for a person in a stored conversation.
@@ -87,6 +90,8 @@ impl Extras {
             memory: self.memory.or(earlier.memory),
             max_steps: self.max_steps.or(earlier.max_steps),
             max_cost: self.max_cost.or(earlier.max_cost),
+            max_tokens: self.max_tokens.or(earlier.max_tokens),
+            never_resumes: self.never_resumes,
         }
     }
 
@@ -101,6 +106,7 @@ impl Extras {
             memory: self.memory.unwrap_or(base.memory),
             max_steps: self.max_steps.unwrap_or(base.max_steps),
             max_cost: self.max_cost.or(base.max_cost),
+            max_tokens: self.max_tokens.or(base.max_tokens),
             ..base
         }
     }
@@ -209,6 +215,9 @@ impl Agents {
         let (defined, was_stopped) =
             (self.agent_of(caller, &row).await?, ConversationState::of(&row) == ConversationState::Stopped);
         let mut thread = self.load(row, defined.as_deref()).await?;
+        if thread.memo.extras.never_resumes {
+            return Err(ErrorKind::Conflict.error("that run cannot be resumed").hint("send a new message"));
+        }
         if was_stopped {
             thread.unanswered().0.iter().for_each(|call| thread.push_result(call, MAY_HAVE_RUN.into(), true));
             // A person has asked for more, so the limits start again.

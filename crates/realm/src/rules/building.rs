@@ -91,9 +91,13 @@ impl World {
 
     /// What it cost comes back.
     pub(super) fn demolish(&mut self, who: Who, spot: Spot) -> Result<String, Refusal> {
-        let name = Some(self.actors[who].name.clone());
         let mut spots = self.spots(who, spot, 1)?.into_iter();
-        let own = spots.find(|at| self.map.edit(*at).is_some_and(|edit| edit.maker == name));
+        // Nobody else would clear what a banned player made, or what a character was talked into.
+        let may_clear = |maker: &String| {
+            *maker == self.actors[who].name
+                || self.actors.iter().any(|it| it.name == *maker && (it.is_banned || it.is_character()))
+        };
+        let own = spots.find(|at| self.map.edit(*at).and_then(|edit| edit.maker.as_ref()).is_some_and(may_clear));
         let at = self.map.anchor(own.ok_or("Nothing there was made by you.")?);
         let tile = self.map.tile(at);
         at.around(tile.thing.is_large().into()).for_each(|at| self.map.set(at, None));

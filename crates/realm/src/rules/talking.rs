@@ -55,6 +55,8 @@ impl World {
         };
         self.attend(character, who);
         self.keep_quote(character, who, &text);
+        // One talker takes one place. The character remembers the earlier words.
+        self.addresses.retain(|it| (it.character, it.speaker) != (character, who));
         if self.addresses.len() < MAX_WAITING {
             self.addresses.push_back(Address { character, speaker: who, text });
         }

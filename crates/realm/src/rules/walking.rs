@@ -75,6 +75,10 @@ impl World {
     pub(super) fn walk(&mut self, who: Who, Walk { to, x, y, direction, steps }: Walk) -> Result<String, Refusal> {
         let from = self.actors[who].position;
         let (goal, reach) = match (to, Spot { x, y }.point()?, direction) {
+            (Some(name), None, None) if name.eq_ignore_ascii_case("the start") => {
+                self.go_to_start(who);
+                return Ok(format!("You are back at {START}."));
+            }
             (Some(name), None, None) => self.find(who, &name)?,
             (None, Some(goal), None) => (goal, 0),
             (None, None, Some(way)) => (from + way.step().times(steps.unwrap_or(1).into()), 0),
@@ -90,7 +94,9 @@ impl World {
         (actor.live.path, actor.facing) = (path, if goal == from { actor.facing } else { from.toward(goal) });
         match end.distance(goal) {
             left if left <= reach => Ok(format!("You walk {count} steps, to {end}.")),
-            _ if count == 0 => Err(format!("You find no way from {from} toward {goal}.")),
+            _ if count == 0 => {
+                Err(format!("You find no way from {from} toward {goal}. Walking to `the start` always works."))
+            }
             left => Ok(format!("You walk {count} steps, to {end}. {goal} is {left} tiles further.")),
         }
     }

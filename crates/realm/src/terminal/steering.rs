@@ -11,6 +11,7 @@ use crate::{Facing, Point, Who, World};
 
 /// Of one read. Nobody types more, and a paste of more would not fit a line.
 const MAX_KEYS: usize = 1024;
+const MAX_COMMANDS: usize = 64;
 const FIRST_STEPS: &str = "Walk up to someone with a ! and press E. Roads lead to places worth finding.";
 
 /// Tells the player how it went. Of what can be seen to have worked, only a failure is told.
@@ -42,7 +43,15 @@ fn neighbour(world: &World, who: Who) -> Option<(String, i32)> {
 impl Session {
     pub fn input(&mut self, world: &mut World, bytes: &[u8]) {
         self.last_key = world.clock;
-        self.keyboard.read(bytes).into_iter().take(MAX_KEYS).for_each(|key| self.press(world, key));
+        // A long paste is for a line of text. A command may look at every actor, under the world's lock.
+        let mut commands = 0;
+        for key in self.keyboard.read(bytes).into_iter().take(MAX_KEYS) {
+            commands += usize::from(self.question.is_none());
+            if commands > MAX_COMMANDS || self.player.is_some_and(|who| world.actors[who].is_banned) {
+                break;
+            }
+            self.press(world, key);
+        }
     }
 
     pub(super) fn press(&mut self, world: &mut World, key: Key) {

@@ -78,6 +78,7 @@ impl Setting {
             rules: parts.rules(Vec::new()),
             max_steps: parts.max_steps,
             max_cost: parts.max_cost,
+            ..Extras::default()
         };
         let with = Some(extras).filter(|extras| *extras != Extras::default());
         Ok(json!({"agent": agent, "message": message, "conversationId": self.conversation, "with": with}))
