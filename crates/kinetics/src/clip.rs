@@ -102,8 +102,8 @@ pub struct Clip {
     pub loops: bool,
     /// How far forward one round of a loop takes the figure.
     pub travel: f32,
-    /// The height of a seat behind the figure.
-    pub seat: Option<f32>,
+    /// The middle of the top of a seat.
+    pub seat: Option<Vec3>,
     /// What was wrong in its source, and cannot be seen in the frames.
     pub flaws: Vec<Flaw>,
 }

@@ -1,11 +1,20 @@
 //! Human motion: a language for it, checks of it, and the files that carry it. Nothing here does I/O.
 
 mod clip;
+mod controls;
 mod easing;
+mod flesh;
 mod gltf;
+mod ik;
+mod joints;
+mod language;
+pub mod library;
 pub mod rig;
+mod solve;
+mod timeline;
 
 pub use clip::{Clip, EXPRESSIONS, Flaw, FlawKind, MAX_SECONDS, Placed, Pose, RATE};
 pub use glam;
 pub use gltf::{Glb, MAX_BYTES as MAX_GLB_BYTES, Terms, Vrm, VrmVersion};
+pub use language::{About, MAX_SOURCE_BYTES, Motion};
 pub use rig::{Bone, PerBone, Side, Skeleton};

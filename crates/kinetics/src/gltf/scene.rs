@@ -27,7 +27,7 @@ impl Node {
     }
 }
 
-fn numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
+pub(super) fn numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
     let numbers: Option<Vec<f32>> = value.as_array()?.iter().map(|number| Some(number.as_f64()? as f32)).collect();
     numbers?.try_into().ok()
 }

@@ -130,7 +130,7 @@ impl<'a> Recorder<'a> {
     /// It becomes the file's first animation, which is the one that players take.
     pub fn finish(self) {
         let Self { glb, clip, samplers, channels, .. } = self;
-        let extras = json!({"loop": clip.loops, "travel": clip.travel, "seat": clip.seat});
+        let extras = json!({"loop": clip.loops, "travel": clip.travel, "seat": clip.seat.map(|seat| seat.to_array())});
         glb.push(
             "animations",
             json!({"name": clip.name, "samplers": samplers, "channels": channels, "extras": extras}),

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use toolyard_types::{ErrorKind, Result, text};
 
 use super::glb::{Glb, damaged, index, items};
-use super::scene::humanoid;
+use super::scene::{humanoid, numbers};
 use super::tracks::{Recorder, Track};
 use crate::clip::{Clip, EXPRESSIONS, Flaw, FlawKind, MAX_SECONDS, Pose, RATE};
-use crate::rig::Bone;
+use crate::rig::{Bone, PerBone, Skeleton};
 
 const EXTENSION: &str = "VRMC_vrm_animation";
 
@@ -44,7 +44,7 @@ impl Clip {
         // An animation of the face alone has no humanoid.
         let (nodes, skeleton) = match bones.is_object() {
             true => humanoid(&glb.json, |bone| index(&bones[bone.name()]["node"]), Quat::IDENTITY)?,
-            false => (crate::rig::PerBone::from_fn(|_| None), crate::rig::Skeleton::standard()),
+            false => (PerBone::from_fn(|_| None), Skeleton::standard()),
         };
         let track = |node: Option<usize>, path: &str| -> Result<Option<Track>> {
             let is_it = |channel: &&Value| {
@@ -101,7 +101,7 @@ impl Clip {
             frames: frames.collect(),
             loops: animation["extras"]["loop"] == true,
             travel: extra("travel").unwrap_or(0.0),
-            seat: extra("seat"),
+            seat: numbers(&animation["extras"]["seat"]).map(Vec3::from_array),
             skeleton,
             duration,
             flaws,
