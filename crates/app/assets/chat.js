@@ -1,8 +1,15 @@
-// The playground. A turn is drawn here as it streams, and then swapped for the server's own account.
+// A chat with an agent. A turn is drawn here as it streams, and then swapped for the server's own
+// account. A page can follow it by these events on the document:
+//   chat:began  a turn began, with the user's message or with none
+//   chat:said   the agent has finished a stretch of text
+//   chat:ended  the turn is over: "answered", "stopped" or "failed"
 import { busy, explain, find, load, make, parse, pretty, renew, send, toast } from "./page.js";
 
 /** @type {AbortController | undefined} */
 let running;
+
+/** @type {(name: string, detail: string) => boolean} */
+const tell = (name, detail) => document.dispatchEvent(new CustomEvent(`chat:${name}`, { detail }));
 
 /**
  * @param {Response} response
@@ -21,11 +28,22 @@ async function* eventsOf({ body }) {
   }
 }
 
+/** @type {() => HTMLElement} */
+const thread = () => find(document, "#thread", HTMLElement);
+
+/**
+ * What scrolls the thread: the page, unless the thread is in a panel.
+ * @type {() => Element}
+ */
+const scroller = () =>
+  getComputedStyle(thread()).overflowY === "auto" ? thread() : document.documentElement;
+
 /** @type {(part: Element) => void} */
 function show(part) {
-  const isAtEnd = innerHeight + scrollY > document.body.scrollHeight - 200;
-  find(document, "#thread", HTMLElement).append(part);
-  if (isAtEnd) scrollTo(0, document.body.scrollHeight);
+  const view = scroller();
+  const isAtEnd = view.clientHeight + view.scrollTop > view.scrollHeight - 200;
+  thread().append(part);
+  if (isAtEnd) view.scrollTop = view.scrollHeight;
 }
 
 /** @type {(id: string) => Promise<void>} */
@@ -58,12 +76,13 @@ async function follow(response) {
   /** @type {HTMLElement | undefined} */
   let speech;
   for await (const [name, data] of eventsOf(response)) {
+    if (speech && name !== "chunk" && name !== "error") tell("said", speech.textContent ?? "");
     speech = name === "chunk" ? (speech ?? make("p", { class: "written" })) : undefined;
     if (speech) {
       speech.append(data.text);
       show(speech);
     } else if (name === "start")
-      history.replaceState(null, "", `/playground?conversation=${data.conversationId}`);
+      history.replaceState(null, "", `?conversation=${data.conversationId}`);
     else if (name === "tool_call" && !calls.has(data.toolCallId))
       calls.set(data.toolCallId, showCall(data));
     else if (name === "tool_result") {
@@ -113,9 +132,13 @@ async function takeTurn(form, box) {
     show(make("p", { class: "from-user written" }, message));
   }
   stop.hidden = false;
+  tell("began", message);
   const problem = await follow(response).catch((problem) => (signal.aborted ? undefined : problem));
   stop.hidden = true;
+  tell("ended", signal.aborted ? "stopped" : problem ? "failed" : "answered");
+  const { scrollTop } = scroller();
   await renew(["thread", "setting"]).catch(() => {});
+  scroller().scrollTop = scrollTop;
   if (problem) show(explain(problem));
 }
 

@@ -16,7 +16,7 @@ const STYLES: &str = concat!(
 /// A name, a media type and the text.
 pub type Asset = (&'static str, &'static str, &'static str);
 
-pub const FILES: [Asset; 7] = [
+pub const FILES: [Asset; 8] = [
     ("app.css", STYLE, STYLES),
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
     ("app.js", SCRIPT, include_str!("../assets/app.js")),
@@ -24,6 +24,7 @@ pub const FILES: [Asset; 7] = [
     ("forms.js", SCRIPT, include_str!("../assets/forms.js")),
     ("run.js", SCRIPT, include_str!("../assets/run.js")),
     ("chat.js", SCRIPT, include_str!("../assets/chat.js")),
+    ("stage.js", SCRIPT, include_str!("../assets/stage.js")),
 ];
 
 pub fn folder() -> &'static str {

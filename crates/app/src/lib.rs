@@ -5,6 +5,7 @@
 pub mod assets;
 mod card;
 mod chart;
+mod chat;
 mod contract;
 mod controls;
 mod frame;
@@ -20,6 +21,7 @@ use std::fmt::{self, Display};
 use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
+pub use chat::Chat;
 pub use contract::{App, Console, Page, Visit, input, tool};
 pub use frame::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Link};
 pub use lettering::Face;
@@ -33,7 +35,7 @@ pub mod ui {
     pub use crate::markdown::markdown;
     pub use crate::schema_form::{Parameter, parameters};
     pub use crate::text::{
-        badge, count, duration, json, number, or_blank, patch, segment, stars, state, time, tool_path,
+        badge, count, duration, json, laid_out, number, or_blank, patch, segment, stars, state, time, tool_path,
     };
 }
 

@@ -55,6 +55,13 @@ pub fn json(value: impl Serialize) -> String {
     serde_json::to_string_pretty(&value).unwrap_or_default()
 }
 
+/// JSON is laid out. The start of some, which a record may be, is left as it is.
+pub fn laid_out(text: &str) -> String {
+    let has_long_number = text.split(|letter: char| !letter.is_ascii_digit()).any(|digits| digits.len() > 18);
+    let value = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| !has_long_number);
+    value.map_or_else(|| text.into(), json)
+}
+
 /// How long ago, or how soon, which needs no time zone.
 pub fn time(time: impl Borrow<DateTime<Utc>>) -> Html {
     #[derive(Template)]

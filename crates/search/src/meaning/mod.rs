@@ -1,6 +1,7 @@
 //! What texts mean, as vectors: the model that makes them, and the cache that keeps them.
 
 mod download;
+mod lending;
 mod local;
 mod remote;
 mod sense;

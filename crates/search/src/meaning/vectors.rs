@@ -121,6 +121,11 @@ impl Vectors {
         Ok(())
     }
 
+    pub fn unit(&self, row: u32) -> Vec<f32> {
+        let values = &self.values[row as usize * self.dimensions..][..self.dimensions];
+        values.iter().map(|value| f32::from(*value) * self.scales[row as usize]).collect()
+    }
+
     pub fn cosine(&self, row: u32, query: &Quantised) -> f32 {
         let values = &self.values[row as usize * self.dimensions..][..self.dimensions];
         let product: i32 =

@@ -24,13 +24,6 @@ pub(super) fn add_to(table: &mut Table) {
     table.add("GET /dashboard/approvals/{id}", With(Scope::Approve), "A request", approvals);
 }
 
-/// JSON is laid out. The start of some, which a record may be, is left as it is.
-pub(super) fn laid_out(text: &str) -> String {
-    let has_long_number = text.split(|letter: char| !letter.is_ascii_digit()).any(|digits| digits.len() > 18);
-    let value = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| !has_long_number);
-    value.map_or_else(|| text.into(), ui::json)
-}
-
 async fn runs(cx: Cx, _: Plain) -> Handled<Screen> {
     #[derive(Template)]
     #[template(path = "runs.html")]
