@@ -113,6 +113,11 @@ pub enum Page {
         media_type: &'static str,
         content: Vec<u8>,
     },
+    /// A file whose address changes when it does, so the user's browser keeps it.
+    Lasting {
+        media_type: &'static str,
+        content: Vec<u8>,
+    },
     /// HTML that a stranger's code wrote. It gets an origin of its own, with no cookies and no scripts.
     Foreign(String),
     /// A redirect to that path.
