@@ -5,10 +5,12 @@
 pub mod assets;
 mod card;
 mod chart;
+mod chat;
 mod contract;
 mod controls;
 mod frame;
 mod lettering;
+mod libraries;
 mod markdown;
 mod platform;
 mod reach;
@@ -20,8 +22,9 @@ use std::fmt::{self, Display};
 use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
+pub use chat::Chat;
 pub use contract::{App, Console, Page, Visit, input, tool};
-pub use frame::{CONTENT_POLICY, FOREIGN_POLICY, Frame, Link};
+pub use frame::{FOREIGN_POLICY, Frame, Link, content_policy};
 pub use lettering::Face;
 pub use platform::{AppStatus, Platform};
 pub use reach::Reach;
@@ -33,7 +36,7 @@ pub mod ui {
     pub use crate::markdown::markdown;
     pub use crate::schema_form::{Parameter, parameters};
     pub use crate::text::{
-        badge, count, duration, json, number, or_blank, patch, segment, stars, state, time, tool_path,
+        badge, count, duration, json, laid_out, number, or_blank, patch, segment, stars, state, time, tool_path,
     };
 }
 

@@ -16,6 +16,7 @@ pub(super) fn add_to(table: &mut Table) {
     table.add("GET /dashboard/apps", With(Scope::Search), "Apps", list);
     table.add("GET /apps/{app}", Reader, "An app", page);
     table.add("GET /apps/{app}/{*path}", Reader, "A page of an app", page);
+    table.add("GET /assets/libraries/{*path}", Reader, "A script that pages import", library);
     table.add("POST /apps/{app}/{*path}", Reader, "A route of an app", post).takes = Takes::Upload;
 }
 
@@ -49,6 +50,10 @@ async fn list(cx: Cx, _: Plain) -> Handled<Screen> {
         apps: Vec<AppStatus>,
     }
     cx.screen("Apps", Apps { cx: &cx, apps: cx.server.platform.apps().await? }).await
+}
+
+async fn library(cx: Cx, _: Plain) -> Handled<Screen> {
+    Ok(Screen::Library(cx.server.platform.library_script(cx.param("path")).await?))
 }
 
 async fn page(cx: Cx, _: Plain) -> Handled<Screen> {
@@ -85,6 +90,7 @@ async fn visit(cx: &Cx, body: Option<&[u8]>) -> Handled<Screen> {
                 None => Screen::File(media_type, content),
             }
         }
+        Page::Lasting { media_type, content } => Screen::Lasting(media_type, content),
         Page::Failed(kind, body) => Screen::Failed(kind, body),
         Page::Foreign(html) => Screen::Foreign(html),
         Page::Elsewhere(path) => Screen::Elsewhere(path),
