@@ -114,7 +114,7 @@ impl Flesh {
         Self { skeleton: skeleton.clone(), parts, pairs }
     }
 
-    fn sole_at_rest(skeleton: &Skeleton, side: Side) -> [(Bone, Vec3); 3] {
+    pub fn sole_at_rest(skeleton: &Skeleton, side: Side) -> [(Bone, Vec3); 3] {
         let (foot, toes, scale) = (side.bone(Bone::LeftFoot), side.bone(Bone::LeftToes), skeleton.scale());
         let (ankle, ball) = (skeleton.rest[foot].with_y(0.0), skeleton.rest[toes].with_y(0.0));
         let tip = ball + Vec3::Z * ((TOE_TIP - toes.rest().z) * scale);

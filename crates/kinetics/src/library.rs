@@ -23,7 +23,14 @@ macro_rules! entries {
 }
 
 entries! {
-    "idle-breathe" "nod" "waving"
+    "angry-fists" "apologize" "arms-crossed" "ask" "backflip" "basic-walk" "beckon" "bow" "bow-slight" "calm-down"
+    "cheer" "clap" "confident-stance" "contemplative-lean" "count-points" "cower" "cry" "dance" "deep-breath" "explain"
+    "explain-one-hand" "facepalm" "finger-wag" "fist-pump" "gasp" "giggle" "hand-on-heart" "head-shake" "head-tilt"
+    "idle-breathe" "idle-hands-behind" "idle-look-around" "idle-shift" "jump" "jump-forward" "jumping-jacks" "kick"
+    "laugh" "march" "nervous-fidget" "nod" "nod-eager" "pick-up" "plead" "point" "ponder-up" "present" "punch" "run"
+    "sad-slump" "sad-walk" "salute" "scratch-head" "seductive-walk" "shrug" "shy" "sigh" "sit" "sit-down"
+    "smoking-cigarette" "squat" "stand-up" "stomp" "stop" "stretch" "surprised" "sympathize" "think" "thumbs-up"
+    "turn-around" "wave-both" "wave-goodbye" "waving"
 }
 
 /// By id.

@@ -72,7 +72,7 @@ fn plant_feet(pose: &mut Pose, controls: &Controls) {
         for (bone, turn) in [(leg.upper, upper), (leg.lower, lower), (leg.end, level)] {
             ease_to(pose, bone, turn, weight(side));
         }
-        let pressed = (1.0 - controls.footing(side).y / 0.1).clamp(0.0, 1.0) * weight(side);
+        let pressed = (1.0 - controls.footing(side).y / 0.25).clamp(0.0, 1.0) * weight(side);
         pose.turns[side.bone(Bone::LeftToes)] *= Quat::from_rotation_x(-controls[goal + PITCH].max(0.0) * pressed);
     }
 }

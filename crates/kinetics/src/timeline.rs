@@ -77,6 +77,15 @@ impl Segment {
         let length = |side| self.from.footing(side).distance(self.to.footing(side));
         let is_down = |controls: &Controls, side| controls[foot(side)] == 1.0 && controls.footing(side).y < 0.005;
         let steps = |side| is_down(&self.from, side) && is_down(&self.to, side) && length(side) > 0.005;
+        for side in Side::BOTH.into_iter().filter(|side| is_down(&self.from, *side) != is_down(&self.to, *side)) {
+            // One that leaves the floor rises before it swings, and one that lands drops last.
+            let (down, up) = if is_down(&self.from, side) { (&self.from, &self.to) } else { (&self.to, &self.from) };
+            let (point, clearance) = (foot(side) + POINT, up.footing(side).y.min(0.05));
+            if clearance >= 0.005 {
+                let (swinging, cleared) = (now.vector(point), (now[point + 1] / clearance).clamp(0.0, 1.0));
+                now.set_vector(point, down.vector(point).lerp(swinging, hermite(cleared)[0]).with_y(swinging.y));
+            }
+        }
         for side in Side::BOTH.into_iter().filter(|side| steps(*side)) {
             let both = Side::BOTH.into_iter().all(steps);
             let share = if both { (2.0 * share - side as usize as f32).clamp(0.0, 1.0) } else { share };

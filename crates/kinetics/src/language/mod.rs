@@ -5,6 +5,7 @@ mod compose;
 mod hands;
 mod phases;
 mod spot;
+mod transcribe;
 
 use std::f32::consts::PI;
 

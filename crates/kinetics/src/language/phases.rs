@@ -10,7 +10,7 @@ use super::spot::{Spot, advice, plain};
 use crate::controls::{Controls, foot};
 use crate::easing::Easing;
 use crate::flesh::GRAVITY;
-use crate::rig::Side;
+use crate::rig::{Bone, Side};
 use crate::solve::{centre_of_mass, free_legs, solve};
 use crate::timeline::{Flight, Form, Score, Segment};
 
@@ -125,6 +125,7 @@ impl Reader<'_> {
                 free_legs(&mut now);
                 for side in Side::BOTH {
                     now[foot(side)] = f32::from(lands);
+                    now.set_angles(side.bone(Bone::LeftToes), [0.0; 3]);
                 }
             }
             if let Some(phase) = &step.phase {
