@@ -15,15 +15,15 @@ phases:
       hips: {at: [0.012, -0.03, 0.15], tilt: -1.2, turn: -4}
       torso: {tilt: 1.56, turn: 6.4}
       leftFoot: {at: [0.085, 0, 0.26], pitch: 0}
-      rightFoot: {at: [0.085, 0, -0.34], pitch: 48}
+      rightFoot: {at: [0.085, 0.012, -0.325], pitch: 52}
       leftArm: -15
       rightArm: 15
   - name: right passes
     duration: 140
     body:
-      hips: {at: [0.02, -0.014, 0.3], tilt: -2, turn: 0}
+      hips: {at: [0.02, -0.018, 0.3], tilt: -2, turn: 0}
       torso: {tilt: 2.6, turn: 0}
-      rightFoot: {at: [0.1, 0.05, 0], pitch: 32}
+      rightFoot: {at: [0.1, 0.06, 0.03], pitch: 34}
       leftArm: 0
       rightArm: 0
   - name: right swings
@@ -50,15 +50,15 @@ phases:
       hips: {at: [-0.012, -0.03, 0.75], tilt: 1.2, turn: 4}
       torso: {tilt: -1.56, turn: -6.4}
       rightFoot: {at: [0.085, 0, 0.86], pitch: 0}
-      leftFoot: {at: [0.085, 0, 0.26], pitch: 48}
+      leftFoot: {at: [0.085, 0.012, 0.275], pitch: 52}
       rightArm: -15
       leftArm: 15
   - name: left passes
     duration: 140
     body:
-      hips: {at: [-0.02, -0.014, 0.9], tilt: 2, turn: 0}
+      hips: {at: [-0.02, -0.018, 0.9], tilt: 2, turn: 0}
       torso: {tilt: -2.6, turn: 0}
-      leftFoot: {at: [0.1, 0.05, 0.6], pitch: 32}
+      leftFoot: {at: [0.1, 0.06, 0.63], pitch: 34}
       rightArm: 0
       leftArm: 0
   - name: left swings

@@ -12,7 +12,7 @@ phases:
       torso: {bend: 20, turn: 14}
       head: {bend: 12, turn: 25}
       shoulders: 14
-      hands: {at: [0.12, 1.52, 0.25], palm: forward, fingers: cupped}
+      hands: {at: [0.1, 1.62, 0.22], palm: [0, 0.5, 1], aim: [-0.3, 1, -0.5], fingers: cupped}
       balance: both
       face: {sad: 0.6, surprised: 0.5}
   - repeat: 5

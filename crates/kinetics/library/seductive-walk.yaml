@@ -15,14 +15,14 @@ phases:
       hips: {at: [0.027, -0.03, 0.135], tilt: -4.2, turn: -4}
       torso: {tilt: 5.46, turn: 6.4}
       leftFoot: {at: [0.045, 0, 0.234], pitch: 0}
-      rightFoot: {at: [0.045, 0, -0.306], pitch: 48}
+      rightFoot: {at: [0.045, 0.012, -0.293], pitch: 52}
       rightArm: 15
   - name: right passes
     duration: 175
     body:
-      hips: {at: [0.045, -0.014, 0.27], tilt: -7, turn: 0}
+      hips: {at: [0.045, -0.018, 0.27], tilt: -7, turn: 0}
       torso: {tilt: 9.1, turn: 0}
-      rightFoot: {at: [0.1, 0.05, 0], pitch: 32}
+      rightFoot: {at: [0.1, 0.06, 0.027], pitch: 34}
       rightArm: 0
   - name: right swings
     duration: 175
@@ -46,14 +46,14 @@ phases:
       hips: {at: [-0.027, -0.03, 0.675], tilt: 4.2, turn: 4}
       torso: {tilt: -5.46, turn: -6.4}
       rightFoot: {at: [0.045, 0, 0.774], pitch: 0}
-      leftFoot: {at: [0.045, 0, 0.234], pitch: 48}
+      leftFoot: {at: [0.045, 0.012, 0.247], pitch: 52}
       rightArm: -15
   - name: left passes
     duration: 175
     body:
-      hips: {at: [-0.045, -0.014, 0.81], tilt: 7, turn: 0}
+      hips: {at: [-0.045, -0.018, 0.81], tilt: 7, turn: 0}
       torso: {tilt: -9.1, turn: 0}
-      leftFoot: {at: [0.1, 0.05, 0.54], pitch: 32}
+      leftFoot: {at: [0.1, 0.06, 0.567], pitch: 34}
       rightArm: 0
   - name: left swings
     duration: 175

@@ -208,7 +208,8 @@ fn weight_at(pose: &Pose, skeleton: &crate::rig::Skeleton) -> Vec3 {
     use Bone::*;
     let at = pose.place(skeleton).at;
     let limbs = [(LeftUpperLeg, LeftLowerLeg, 0.1), (LeftLowerLeg, LeftFoot, 0.061), (LeftUpperArm, LeftHand, 0.05)];
-    let limbs = Side::BOTH.into_iter().flat_map(|side| limbs.map(|(from, to, share)| (side.bone(from), side.bone(to), share)));
+    let limbs =
+        Side::BOTH.into_iter().flat_map(|side| limbs.map(|(from, to, share)| (side.bone(from), side.bone(to), share)));
     let segments = limbs.chain([(Hips, Chest, 0.281), (Chest, Neck, 0.216), (Head, Head, 0.081)]);
     segments.map(|(from, to, share)| at[from].midpoint(at[to]) * share).sum()
 }

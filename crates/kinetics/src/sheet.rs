@@ -3,7 +3,7 @@
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 
 use crate::check::Report;
-use crate::clip::{Clip, Pose};
+use crate::clip::{Clip, Pose, angle_between};
 use crate::flesh::{Capsule, Flesh, SEAT_REACH};
 use crate::rig::{Bone, SKULL, Side};
 
@@ -106,25 +106,40 @@ fn shapes(flesh: &Flesh, pose: &Pose) -> Vec<(Bone, Capsule, Option<Vec3>)> {
 }
 
 impl Clip {
-    /// `moments` evenly spaced, each view `height` pixels high. The moment nearest to each of the report's findings
-    /// moves onto it, and has its bone in red.
+    /// One from each equal share of the clip: where something is wrong, or else where it differs most from the moment
+    /// before. Even spacing would miss every nod that has the same beat.
+    fn moments(&self, report: &Report, count: usize) -> Vec<f32> {
+        let (last, gaps) = (self.frames.len() - 1, if self.loops { count } else { count - 1 });
+        let frame = |moment: f32| ((moment * last as f32 / gaps as f32).round() as usize).min(last);
+        let mut frames = vec![if count == 1 { last } else { 0 }];
+        for moment in (1..count).map(|moment| moment as f32) {
+            let before = &self.frames[frames[frames.len() - 1]];
+            let change = |frame: &usize| -> f32 {
+                let bones = Bone::ALL.into_iter().filter(|bone| !bone.is_finger());
+                bones.map(|bone| angle_between(before.turns[bone], self.frames[*frame].turns[bone])).sum()
+            };
+            let near = frame(moment - 0.4)..=frame(moment + 0.4);
+            frames.extend(near.max_by(|one, other| change(one).total_cmp(&change(other))));
+        }
+        let mut times: Vec<f32> = frames.into_iter().map(|frame| frame as f32 * self.step()).collect();
+        for time in report.violations.iter().rev().map(|violation| violation.time as f32) {
+            times[((time / self.duration * gaps as f32).round() as usize).min(count - 1)] = time;
+        }
+        times
+    }
+
+    /// Each view is `height` pixels high. A bone that the report names is red while it is wrong.
     pub fn sheet(&self, report: &Report, moments: usize, height: usize) -> Sheet {
         let (flesh, moments) = (Flesh::on(&self.skeleton), moments.max(1));
-        let gaps = if self.loops { moments } else { (moments - 1).max(1) };
-        let mut times: Vec<f32> = (0..moments).map(|at| self.duration * at as f32 / gaps as f32).collect();
-        if moments == 1 {
-            times[0] = self.duration;
-        }
-        for time in report.violations.iter().rev().map(|violation| violation.time as f32) {
-            times[((time / self.duration * gaps as f32).round() as usize).min(moments - 1)] = time;
-        }
+        let times = self.moments(report, moments);
         let poses: Vec<Pose> = times.iter().map(|time| self.at(*time)).collect();
         let drawn: Vec<_> = poses.iter().map(|pose| shapes(&flesh, pose)).collect();
         let scale = self.skeleton.scale();
         let (mut top, mut reach) = (1.8 * scale, 0.5 * scale);
         for (pose, shapes) in poses.iter().zip(&drawn) {
             for (end, radius) in shapes.iter().flat_map(|(_, it, _)| it.ends.map(|end| (end, it.radius + 0.03))) {
-                (top, reach) = (top.max(end.y + radius), reach.max((end - pose.hips).xz().abs().max_element() + radius));
+                (top, reach) =
+                    (top.max(end.y + radius), reach.max((end - pose.hips).xz().abs().max_element() + radius));
             }
         }
         let floor = height as f32 * 0.95;
@@ -137,7 +152,8 @@ impl Clip {
         let mut sheet = Sheet { width, height, pixels, captions: vec![(8, LINE - 6, title.trim().into())] };
         for (moment, (time, shapes)) in times.into_iter().zip(drawn).enumerate() {
             let (left, top) = (moment % columns * size[0], LINE + moment / columns * band);
-            let wrong = report.violations.iter().filter(|it| (it.from - 0.002..it.to + 0.002).contains(&f64::from(time)));
+            let wrong =
+                report.violations.iter().filter(|it| (it.from - 0.002..it.to + 0.002).contains(&f64::from(time)));
             let wrong: Vec<Bone> = wrong.map(|violation| violation.bone).collect();
             for (row, view) in VIEWS.into_iter().enumerate() {
                 let (mut cell, turn) = (Cell::new(size, floor), Quat::from_rotation_y(-view));

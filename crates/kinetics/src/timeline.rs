@@ -80,7 +80,7 @@ impl Segment {
         for side in Side::BOTH.into_iter().filter(|side| is_down(&self.from, *side) != is_down(&self.to, *side)) {
             // One that leaves the floor rises before it swings, and one that lands drops last.
             let (down, up) = if is_down(&self.from, side) { (&self.from, &self.to) } else { (&self.to, &self.from) };
-            let (point, clearance) = (foot(side) + POINT, up.footing(side).y.min(0.05));
+            let (point, clearance) = (foot(side) + POINT, up.footing(side).y.min(0.03));
             if clearance >= 0.005 {
                 let (swinging, cleared) = (now.vector(point), (now[point + 1] / clearance).clamp(0.0, 1.0));
                 now.set_vector(point, down.vector(point).lerp(swinging, hermite(cleared)[0]).with_y(swinging.y));

@@ -14,7 +14,8 @@ impl Inspection<'_> {
             for (index, pose) in self.clip.frames.iter().enumerate() {
                 let turn = pose.turns[bone];
                 // Most bones are still for most of the time.
-                let strain = known.filter(|(was, _)| *was == turn).map_or_else(|| joints::strain(bone, turn), |it| it.1);
+                let strain =
+                    known.filter(|(was, _)| *was == turn).map_or_else(|| joints::strain(bone, turn), |it| it.1);
                 known = Some((turn, strain));
                 if strain.excess > 0.5_f32.to_radians() {
                     let sighting = Sighting::new(Fault::JointLimitExceeded, bone, strain.excess);

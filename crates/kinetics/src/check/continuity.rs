@@ -37,10 +37,11 @@ impl Inspection<'_> {
             log.note(frame, Sighting { detail: Detail::Towards(moved), other: Some(Bone::Hips), ..sighting });
         }
         for bone in Bone::ALL {
-            let turned = self.frames.array_windows().map(|[was, is]| match (was.pose.turns[bone], is.pose.turns[bone]) {
-                (was, is) if was == is => Vec3::ZERO,
-                (was, is) => (is * was.conjugate() * was.dot(is).signum()).to_scaled_axis(),
-            });
+            let turned =
+                self.frames.array_windows().map(|[was, is]| match (was.pose.turns[bone], is.pose.turns[bone]) {
+                    (was, is) if was == is => Vec3::ZERO,
+                    (was, is) => (is * was.conjugate() * was.dot(is).signum()).to_scaled_axis(),
+                });
             let limits = if bone.is_finger() { FINGER_DEGREES } else { DEGREES };
             for (frame, turned) in jumps(&turned.collect::<Vec<_>>(), limits.map(f32::to_radians)) {
                 log.note(frame, Sighting::new(Fault::SuddenJump, bone, turned.length()));

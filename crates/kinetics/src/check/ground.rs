@@ -73,7 +73,10 @@ impl Inspection<'_> {
             seat.is_some_and(|off| off.y < 2.0 * touching && off.x.max(off.z) < (SEAT_REACH + 0.05) * self.scale)
         };
         for capsule in &frame.capsules {
-            let low = capsule.ends.into_iter().filter(|end| end.y - capsule.radius < touching || is_seated(*end, capsule.radius));
+            let low = capsule
+                .ends
+                .into_iter()
+                .filter(|end| end.y - capsule.radius < touching || is_seated(*end, capsule.radius));
             supports.extend(low.map(|end| (end.xz(), capsule.radius.min(HALF_A_SOLE * self.scale))));
         }
         supports

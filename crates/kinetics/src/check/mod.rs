@@ -125,10 +125,13 @@ impl Clip {
         inspection.support(&mut log);
         inspection.jumps(&mut log);
         let is_overturned = |bone: Bone| {
-            self.flaws.iter().any(|flaw| matches!(flaw, Flaw { kind: FlawKind::Overturned(_), .. } if flaw.bone == bone))
+            self.flaws
+                .iter()
+                .any(|flaw| matches!(flaw, Flaw { kind: FlawKind::Overturned(_), .. } if flaw.bone == bone))
         };
         let spells = log.0.into_values().flatten().filter(|spell| inspection.counts(spell));
-        let spells = spells.filter(|spell| spell.worst.fault != Fault::JointLimitExceeded || !is_overturned(spell.worst.bone));
+        let spells =
+            spells.filter(|spell| spell.worst.fault != Fault::JointLimitExceeded || !is_overturned(spell.worst.bone));
         let found = spells.map(|spell| Violation::of_spell(&spell, self));
         Report::new(self, self.flaws.iter().map(Violation::of_flaw).chain(found).collect())
     }

@@ -85,7 +85,19 @@ impl Violation {
     fn new(fault: Fault, bone: Bone, time: f32, (value, unit): (f32, &'static str), what: &str, fix: &str) -> Self {
         let severity = if fault == Fault::Floating { Severity::Warning } else { Severity::Error };
         let (message, time, value) = (format!("{} {what} at {time:.2} s", bone.name()), rounded(time), rounded(value));
-        Self { fault, severity, message, bone, other: None, time, from: time, to: time, value, unit, suggestion: fix.into() }
+        Self {
+            fault,
+            severity,
+            message,
+            bone,
+            other: None,
+            time,
+            from: time,
+            to: time,
+            value,
+            unit,
+            suggestion: fix.into(),
+        }
     }
 
     pub(super) fn of_flaw(flaw: &Flaw) -> Self {
@@ -97,9 +109,12 @@ impl Violation {
                 let fix = "bare angles are radians, unless the motion has `angles: degrees`";
                 new(Fault::JointLimitExceeded, (angle.abs().to_degrees() - 180.0, "degrees"), &what, fix)
             }
-            FlawKind::Unnormalized(length) => {
-                new(Fault::UnnormalizedQuaternion, (length, "length"), &format!("has a rotation of length {length:.3}"), again)
-            }
+            FlawKind::Unnormalized(length) => new(
+                Fault::UnnormalizedQuaternion,
+                (length, "length"),
+                &format!("has a rotation of length {length:.3}"),
+                again,
+            ),
             FlawKind::NanRotation => new(Fault::NanRotation, (0.0, ""), "has a rotation that is not a number", again),
             FlawKind::NanPosition => new(Fault::NanPosition, (0.0, ""), "has a position that is not a number", again),
             FlawKind::Infinite => new(Fault::InfiniteValue, (0.0, ""), "has an infinite value", again),
@@ -119,7 +134,7 @@ impl Violation {
         let (amount, what, fix) = match (seen.fault, seen.detail) {
             (_, Detail::Joint(strain)) => {
                 let (name, angle, limit) = (strain.name, strain.angle.to_degrees(), strain.limit.to_degrees());
-                let what = format!("has a {name} of {angle:.0}°, which is {turn} past its limit of {limit:.0}°,");
+                let what = format!("is {turn} past its limit ({name} {angle:.0}°, limit {limit:.0}°)");
                 (degrees, what, "turn it less, or share the turn with the joints beside it")
             }
             (Fault::FootSliding, Detail::Towards(slid)) => {
@@ -128,16 +143,20 @@ impl Violation {
             }
             (Fault::OffBalance, Detail::Towards(over)) => {
                 let fix = "add `balance: both` (or `left`, or `right`) to that body, or move a foot under the weight";
-                (metres, format!("has the body's weight {cm} outside its support, {},", way(over)), fix)
+                (metres, format!("carry the body's weight {cm} outside its support ({})", way(over)), fix)
             }
             (_, Detail::Towards(moved)) => (metres, format!("jumps {cm} {} in one frame", way(moved)), slower),
             (Fault::SuddenJump, _) => (degrees, format!("jumps {turn} in one frame"), slower),
-            (Fault::BelowFloor, _) => {
-                (metres, format!("is {cm} below the floor"), "raise it or the hips; a foot that is placed with `at` stays up")
-            }
-            (Fault::Floating, _) => {
-                (metres, format!("floats with the body {cm} off the floor"), "give a phase in the air `flight: true`")
-            }
+            (Fault::BelowFloor, _) => (
+                metres,
+                format!("is {cm} below the floor"),
+                "raise it or the hips; a foot that is placed with `at` stays up",
+            ),
+            (Fault::Floating, _) => (
+                metres,
+                format!("hang in the air, with the body {cm} off the floor,"),
+                "give a phase in the air `flight: true`",
+            ),
             _ => {
                 let fix = "move it further out, or add a phase that takes it round";
                 (metres, format!("is {cm} inside {}", other.unwrap_or(seen.bone).name()), fix)

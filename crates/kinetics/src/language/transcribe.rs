@@ -52,7 +52,8 @@ fn body(key: &Key, last: Option<&Key>) -> Value {
     for bone in Bone::ALL.into_iter().filter(|bone| *bone != Bone::RightEye) {
         let (now, was) = (degrees(key, bone), last.map(|last| degrees(last, bone)));
         let changed = (0..3).filter(|slot| was.is_none_or(|was| was[*slot] != now[*slot]));
-        let mut part: Map<_, _> = changed.map(|slot| (joints::names(bone)[slot].to_owned(), now[slot].into())).collect();
+        let mut part: Map<_, _> =
+            changed.map(|slot| (joints::names(bone)[slot].to_owned(), now[slot].into())).collect();
         if bone == Bone::Hips && last.is_none_or(|last| last.hips != key.hips) {
             part.insert("at".into(), json!(key.hips.to_array().map(|metres| rounded(metres, 4))));
         }
