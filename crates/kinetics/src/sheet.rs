@@ -30,6 +30,15 @@ pub struct Sheet {
     pub captions: Vec<(usize, usize, String)>,
 }
 
+impl Sheet {
+    /// Of a sheet with one band of moments, only the views from the front.
+    #[must_use]
+    pub fn front_row(self) -> Self {
+        let (height, row) = ((self.height - 2 * LINE) / VIEWS.len(), 3 * self.width);
+        Self { pixels: self.pixels[LINE * row..][..height * row].to_vec(), height, captions: Vec::new(), ..self }
+    }
+}
+
 /// One view of one moment. Its units are pixels, with Y down and Z towards the eye.
 struct Cell {
     size: [usize; 2],

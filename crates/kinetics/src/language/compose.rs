@@ -7,7 +7,6 @@ use toolyard_types::{Error, ErrorKind, Result};
 use super::phases::{self, MAX_PHASES, PHASE_KEYS};
 use super::spot::{Spot, advice};
 use super::{ABOUT_KEYS, document};
-use crate::clip::MAX_SECONDS;
 use crate::controls::{Controls, Regions};
 use crate::library;
 use crate::timeline::{Form, Layer, Score, Sequencer};
@@ -37,11 +36,7 @@ fn spend(left: &mut usize, amount: usize, limit: usize, what: &str) -> Result<()
 }
 
 fn bounded(score: Score) -> Result<Score> {
-    if score.duration > MAX_SECONDS + 0.01 {
-        let message = format!("the motion lasts {:.0} s; the limit is {MAX_SECONDS} s", score.duration);
-        return Err(ErrorKind::TooLarge.error(message).hint("a bare duration is in milliseconds"));
-    }
-    Ok(score)
+    phases::check_length(score.duration).map(|()| score)
 }
 
 /// Whether it is only poses to go to, which can be reached from anywhere.

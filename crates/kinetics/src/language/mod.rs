@@ -9,7 +9,7 @@ mod transcribe;
 
 use std::f32::consts::PI;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolyard_types::{ErrorKind, Result, text};
 
@@ -25,7 +25,7 @@ const ABOUT_KEYS: [&str; 8] = ["id", "name", "description", "tags", "author", "m
 const MOODS: [&str; 7] = ["neutral", "happy", "sad", "angry", "surprised", "relaxed", "afraid"];
 
 /// What a motion says of itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct About {
     pub name: String,
     pub description: String,

@@ -7,6 +7,7 @@ use toolyard_types::{ErrorKind, Result};
 
 use super::body;
 use super::spot::{Spot, advice, plain};
+use crate::clip::MAX_SECONDS;
 use crate::controls::{Controls, foot};
 use crate::easing::Easing;
 use crate::flesh::GRAVITY;
@@ -39,7 +40,15 @@ fn easing(spot: &Spot) -> Result<Easing> {
     }
 }
 
-pub(super) fn too_many_phases() -> toolyard_types::Error {
+pub(super) fn check_length(seconds: f32) -> Result<()> {
+    if seconds > MAX_SECONDS + 0.5 {
+        let message = format!("the motion lasts {seconds:.0} s; the limit is {MAX_SECONDS} s");
+        return Err(ErrorKind::TooLarge.error(message).hint("split it; a bare duration is in milliseconds"));
+    }
+    Ok(())
+}
+
+fn too_many_phases() -> toolyard_types::Error {
     ErrorKind::TooLarge.error(format!("the motion passes the limit of {MAX_PHASES} phases")).hint("split it")
 }
 
@@ -156,6 +165,7 @@ pub(super) fn read(motion: &Spot, entry: Option<Controls>, budget: &mut usize) -
     let poses = poses.into_iter().map(|(name, pose)| (plain(name), (name, pose))).collect();
     let mut reader = Reader { steps: Vec::new(), poses, start: Controls::rest() };
     flatten(motion, Easing::InOut, 1, &mut reader.steps)?;
+    check_length(reader.steps.iter().map(|step| step.seconds).sum())?;
     *budget = budget.checked_sub(reader.steps.len()).ok_or_else(too_many_phases)?;
     let mut now = Controls::rest();
     match motion.get("start") {

@@ -15,6 +15,7 @@ mod instant_model;
 #[path = "../../tests/e2e/isolation.rs"]
 mod isolation;
 mod load;
+mod motion;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
@@ -101,6 +102,9 @@ fn main() {
     }
     if wants("resume-quality") {
         runtime.block_on(resume::quality(&rig));
+    }
+    if wants("motion") {
+        runtime.block_on(motion::all(&rig));
     }
     if wants("weave") {
         weave::beside_jscpd(&rig);

@@ -18,6 +18,8 @@ pub static ALL: &[&dyn App] = &[
     &toolyard_check::Check,
     #[cfg(feature = "dictionary")]
     &toolyard_dictionary::Dictionaries,
+    #[cfg(feature = "motion")]
+    &toolyard_motion::Motions,
     #[cfg(feature = "quotes")]
     &toolyard_quotes::Quotes,
     #[cfg(feature = "resume")]

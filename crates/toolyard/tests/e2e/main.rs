@@ -50,6 +50,8 @@ mod mcp_protocol;
 mod mcp_servers;
 mod model_mock;
 mod models;
+#[cfg(feature = "motion")]
+mod motion;
 mod network_mock;
 mod node;
 mod oauth;
