@@ -24,3 +24,6 @@ pub use gltf::{Glb, MAX_BYTES as MAX_GLB_BYTES, Terms, Vrm, VrmVersion};
 pub use language::{About, MAX_SOURCE_BYTES, Motion};
 pub use rig::{Bone, PerBone, Side, Skeleton};
 pub use sheet::Sheet;
+
+#[cfg(test)]
+mod tests;

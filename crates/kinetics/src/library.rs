@@ -56,16 +56,3 @@ impl Entry {
         Ok(self.motion()?.clip().in_place().to_vrma())
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_motion_exports() {
-        for entry in all() {
-            let clip = crate::Clip::from_vrma(&entry.vrma().unwrap()).unwrap();
-            assert_eq!(clip.name, entry.about().name);
-        }
-    }
-}

@@ -154,9 +154,9 @@ fn three_vrm_puts_each_bone_of_the_library_within_a_millimetre() {
 
 #[test]
 fn three_vrm_agrees_on_others_models_and_animations() {
-    let folder = std::env::var("TOOLYARD_SHARED").map_or(repository().join("../shared"), Into::into).join("data/vrm");
+    let folder = repository().join("../shared/data/vrm");
     if !folder.exists() {
-        return eprintln!("skipped: there is no {}", folder.display());
+        return eprintln!("../shared/data/vrm is absent, so it is not checked");
     }
     let path = |name: &str| folder.join(name).display().to_string();
     let (models, theirs) = (["cryptovoxels.vrm0.vrm", "isBinary_Overrides.vrm1.vrm"].map(path), path("test.vrma"));
