@@ -34,7 +34,7 @@ const RANGES: [(Bone, Vec3, f32); 14] = [
     (Bone::LeftLowerArm, Vec3::NEG_Y, 155.0),
     (Bone::LeftUpperLeg, Vec3::X, 40.0),
     (Bone::LeftUpperLeg, Vec3::Y, 60.0),
-    (Bone::LeftFoot, Vec3::NEG_X, 45.0),
+    (Bone::LeftFoot, Vec3::NEG_X, 50.0),
     (Bone::LeftFoot, Vec3::Z, 35.0),
     (Bone::LeftHand, Vec3::Z, 85.0),
     (Bone::LeftUpperArm, Vec3::Y, 65.0),

@@ -36,7 +36,7 @@ fn joint(bone: Bone) -> Joint {
         LeftEye => trunk([-40, 45], 10, 50),
         LeftUpperLeg => new(["forward", "out", "twist"], [-X, Z, Y], [[-40, 135], [-30, 70], [-50, 60]]),
         LeftLowerLeg => hinge([X, Z, Y], [[-6, 155], [-12, 12], [-30, 30]]),
-        LeftFoot => hinge([X, Z, Y], [[-45, 60], [-35, 35], [-35, 35]]),
+        LeftFoot => hinge([X, Z, Y], [[-50, 60], [-35, 35], [-35, 35]]),
         LeftToes => hinge([-X, Y, Z], [[-40, 80], [-20, 20], [-20, 20]]),
         LeftShoulder => new(["up", "forward", "twist"], [Z, -Y, X], [[-15, 45], [-25, 35], [-25, 25]]),
         // Its limits are on other angles: see `arm_angles`.

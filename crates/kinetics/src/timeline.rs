@@ -72,29 +72,46 @@ impl Segment {
         now
     }
 
-    /// A foot that goes from one place on the floor to another is lifted on the way. Two take turns.
+    /// A foot that goes from one place on the floor to another is lifted on the way, while the other one stands.
     fn take_steps(&self, now: &mut Controls, share: f32) {
         let length = |side| self.from.footing(side).distance(self.to.footing(side));
         let is_down = |controls: &Controls, side| controls[foot(side)] == 1.0 && controls.footing(side).y < 0.005;
-        let steps = |side| is_down(&self.from, side) && is_down(&self.to, side) && length(side) > 0.005;
-        for side in Side::BOTH.into_iter().filter(|side| is_down(&self.from, *side) != is_down(&self.to, *side)) {
-            // One that leaves the floor rises before it swings, and one that lands drops last.
-            let (down, up) = if is_down(&self.from, side) { (&self.from, &self.to) } else { (&self.to, &self.from) };
-            let (point, clearance) = (foot(side) + POINT, up.footing(side).y.min(0.03));
-            if clearance >= 0.005 {
+        let moves = Side::BOTH.map(|side| match (is_down(&self.from, side), is_down(&self.to, side)) {
+            (false, true) => Some(Footwork::Lands),
+            (true, true) if length(side) > 0.005 => Some(Footwork::Steps),
+            (true, false) => Some(Footwork::Lifts),
+            _ => None,
+        });
+        let has_step = moves.contains(&Some(Footwork::Steps));
+        for (side, own, other) in [(Side::Left, moves[0], moves[1]), (Side::Right, moves[1], moves[0])] {
+            let (Some(own), point) = (own, foot(side) + POINT) else { continue };
+            let mut share = share;
+            if let Some(other) = other.filter(|_| has_step) {
+                let is_second = own > other || (own == other && side == Side::Right);
+                share = (2.0 * share - f32::from(is_second)).clamp(0.0, 1.0);
+            }
+            for control in (point..=foot(side) + TURN).filter(|_| has_step) {
+                now[control] = self.from[control] + (self.to[control] - self.from[control]) * hermite(share)[0];
+            }
+            let (down, up) = if own == Footwork::Lifts { (&self.from, &self.to) } else { (&self.to, &self.from) };
+            let clearance = up.footing(side).y.min(0.03);
+            if own == Footwork::Steps {
+                now[point + 1] += (0.03 + 0.08 * length(side)) * (PI * share).sin().max(0.0);
+            } else if clearance >= 0.005 {
+                // One that leaves the floor rises before it swings, and one that lands drops last.
                 let (swinging, cleared) = (now.vector(point), (now[point + 1] / clearance).clamp(0.0, 1.0));
                 now.set_vector(point, down.vector(point).lerp(swinging, hermite(cleared)[0]).with_y(swinging.y));
             }
         }
-        for side in Side::BOTH.into_iter().filter(|side| steps(*side)) {
-            let both = Side::BOTH.into_iter().all(steps);
-            let share = if both { (2.0 * share - side as usize as f32).clamp(0.0, 1.0) } else { share };
-            for control in [POINT, POINT + 1, POINT + 2, TURN].map(|offset| foot(side) + offset) {
-                now[control] = self.from[control] + (self.to[control] - self.from[control]) * hermite(share)[0];
-            }
-            now[foot(side) + POINT + 1] += (0.03 + 0.08 * length(side)) * (PI * share).sin().max(0.0);
-        }
     }
+}
+
+/// In the order that two feet take their turns.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Footwork {
+    Lands,
+    Steps,
+    Lifts,
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use crate::clip::Pose;
 use crate::controls::{CARRIED, CARRIERS, Controls, POINT, RELAXED, SWIVEL, hand};
 use crate::ik::{Limb, frame};
 use crate::joints;
-use crate::rig::Side;
+use crate::rig::{Bone, Side};
 use crate::solve::{STANDARD, reach_hand, solve};
 
 pub(super) const KEYS: [&str; 6] = ["at", "on", "elbow", "palm", "aim", "fingers"];
@@ -133,23 +133,41 @@ fn turn_hand(controls: &mut Controls, pose: &mut Pose, side: Side, wish: &Wish) 
 
 /// Turns the hand as wished. An elbow that was not told where to go takes the easiest place that is clear of the body.
 pub(super) fn settle(controls: &mut Controls, side: Side, wish: &Wish) {
-    let (mut pose, arm, swivel) = (solve(controls), Limb::arm(side), hand(side) + SWIVEL);
+    let (mut pose, swivel) = (solve(controls), hand(side) + SWIVEL);
     if wish.needs_elbow {
-        let tries = (-2..=24).map(|step| (5.0 * step as f32).to_radians()).map(|angle| {
-            let (mut controls, mut pose) = (controls.clone(), pose.clone());
-            controls[swivel] = angle;
-            reach_hand(&mut pose, &controls, side);
-            let effort = turn_hand(&mut controls, &mut pose, side, wish);
-            let capsules = STANDARD.capsules(&pose.place(&STANDARD.skeleton));
-            let overlaps = STANDARD
-                .overlaps(&capsules)
-                .filter(|(limb, other, _)| limb.is_under(arm.upper) && !other.is_under(arm.upper.opposite()));
-            let depth = overlaps.map(|(.., depth)| depth).fold(0.0, f32::max);
-            let strain = (joints::strain(arm.upper, pose.turns[arm.upper]).excess + 0.1).max(0.0);
-            (effort + 40.0 * depth + 5.0 * strain + 0.5 * (angle - 0.35).powi(2), angle)
-        });
-        controls[swivel] = tries.min_by(|one, other| one.0.total_cmp(&other.0)).map_or(0.0, |(_, angle)| angle);
+        controls[swivel] = easiest_swivel(controls, &pose, side, wish);
         reach_hand(&mut pose, controls, side);
     }
     turn_hand(controls, &mut pose, side, wish);
+}
+
+/// Tries angles ever further from the usual one, until being that far costs more than the best so far.
+fn easiest_swivel(controls: &Controls, pose: &Pose, side: Side, wish: &Wish) -> f32 {
+    const USUAL: i16 = 20;
+    let (arm, mut best) = (Limb::arm(side), (f32::INFINITY, 0.0));
+    let mut tries: Vec<i16> = (-10..=120).step_by(5).collect();
+    tries.sort_by_key(|degrees| degrees.abs_diff(USUAL));
+    for degrees in tries {
+        let (angle, mut cost) =
+            (f32::from(degrees).to_radians(), 0.5 * f32::from(degrees - USUAL).to_radians().powi(2));
+        if cost >= best.0 {
+            break;
+        }
+        let (mut controls, mut pose) = (controls.clone(), pose.clone());
+        controls[hand(side) + SWIVEL] = angle;
+        reach_hand(&mut pose, &controls, side);
+        cost += turn_hand(&mut controls, &mut pose, side, wish);
+        cost += 5.0 * (joints::strain(arm.upper, pose.turns[arm.upper]).excess + 0.1).max(0.0);
+        if cost >= best.0 {
+            continue;
+        }
+        let capsules = STANDARD.capsules(&pose.place(&STANDARD.skeleton));
+        let is_in_the_way = |limb: Bone, other: Bone| limb.is_under(arm.upper) && !other.is_under(arm.upper.opposite());
+        let overlaps = STANDARD.overlaps(&capsules).filter(|(limb, other, _)| is_in_the_way(*limb, *other));
+        cost += 40.0 * overlaps.map(|(.., depth)| depth).fold(0.0, f32::max);
+        if cost < best.0 {
+            best = (cost, angle);
+        }
+    }
+    best.1
 }

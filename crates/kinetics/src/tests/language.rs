@@ -89,6 +89,7 @@ fn a_sequence_goes_on_from_where_the_last_motion_stood() {
     let (end, last) = (there_and_back.duration, there_and_back.at(there_and_back.duration));
     assert!(at(&there_and_back, 2.2, Hips).z > 1.2 && at(&there_and_back, end, Hips).z < 0.5);
     assert_near(last.turns[Hips] * Vec3::Z, Vec3::NEG_Z, 1e-3);
+    assert_clean(&clip("[basic-walk, run, basic-walk, sit-down, sit]"));
     assert_clean(&clip("{sequence: [sit-down, sit, stand-up, waving], loop: true}"));
 }
 
