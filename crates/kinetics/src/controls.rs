@@ -22,9 +22,11 @@ pub(crate) const PITCH: usize = 5;
 pub(crate) const TURN: usize = 6;
 /// The weight of each of [`CARRIERS`], for a hand.
 pub(crate) const CARRIED: usize = 5;
+/// The last of those weights. A hand that is fixed in the world has another point after it, which moves with the floor.
+pub(crate) const FIXED: usize = CARRIED + 3;
 /// The weight of each hand, for the gaze.
 pub(crate) const WATCHED: usize = 4;
-const GOAL: usize = 9;
+const GOAL: usize = 12;
 pub(crate) const GAZE: usize = GOALS + 4 * GOAL;
 /// Where the centre of mass must be.
 pub(crate) const FLIGHT: usize = GAZE + GOAL;
@@ -168,14 +170,30 @@ impl Controls {
                 other.0[rest.clone()].copy_from_slice(&self.0[rest]);
             }
         }
+        for (point, [own, theirs]) in self.hand_points(other) {
+            if own == 0.0 {
+                self.set_vector(point, other.vector(point));
+            } else if theirs == 0.0 {
+                other.set_vector(point, self.vector(point));
+            }
+        }
+    }
+
+    /// Each hand's two points, with how much each counts here and in `other`.
+    fn hand_points(&self, other: &Self) -> [(usize, [f32; 2]); 4] {
+        let [[one, two], [three, four]] = Side::BOTH.map(hand).map(|goal| {
+            let fixed = [self, other].map(|it| it[goal] * it[goal + FIXED]);
+            [(goal + POINT, [self[goal] - fixed[0], other[goal] - fixed[1]]), (goal + FIXED + 1, fixed)]
+        });
+        [one, two, three, four]
     }
 
     /// Goes `share` of the way to `other`, in those regions.
     pub fn mix(&mut self, other: &Self, share: f32, regions: Regions) {
         let mut shares = [share; COUNT];
-        for (weight, rest) in goals() {
-            let theirs = share * other[weight];
-            shares[rest].fill(theirs / ((1.0 - share) * self[weight] + theirs).max(1e-9));
+        let goals = goals().map(|(weight, rest)| (rest, [self[weight], other[weight]]));
+        for (range, [own, theirs]) in goals.chain(self.hand_points(other).map(|(at, weights)| (at..at + 3, weights))) {
+            shares[range].fill(share * theirs / ((1.0 - share) * own + share * theirs).max(1e-9));
         }
         for control in (0..COUNT).filter(|control| regions.has(*control)) {
             self[control] += (other[control] - self[control]) * shares[control];
@@ -222,9 +240,8 @@ impl Controls {
             let ball = Vec3::Z * Bone::LeftToes.rest().z;
             self.set_vector(foot(side) + POINT, side.point(moved(self.footing(side) + ball) - ball));
             self[foot(side) + TURN] += heading * side.sign();
-            if self[hand(side) + CARRIED + 3] > 0.5 {
-                self.set_vector(hand(side) + POINT, side.point(moved(side.point(self.vector(hand(side) + POINT)))));
-            }
+            let fixed = hand(side) + FIXED + 1;
+            self.set_vector(fixed, side.point(moved(side.point(self.vector(fixed)))));
         }
     }
 

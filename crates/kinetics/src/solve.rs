@@ -6,7 +6,8 @@ use glam::{Quat, Vec3};
 
 use crate::clip::Pose;
 use crate::controls::{
-    CARRIED, CARRIERS, Controls, FACE, FLIGHT, GAZE, HIPS, KNEES, PITCH, POINT, RISE, SWIVEL, TURN, WATCHED, foot, hand,
+    CARRIED, CARRIERS, Controls, FACE, FIXED, FLIGHT, GAZE, HIPS, KNEES, PITCH, POINT, RISE, SWIVEL, TURN, WATCHED,
+    foot, hand,
 };
 use crate::flesh::Flesh;
 use crate::ik::Limb;
@@ -82,11 +83,11 @@ pub(crate) fn reach_hand(pose: &mut Pose, controls: &Controls, side: Side) {
     if controls[goal] <= 0.0 {
         return;
     }
-    let point = side.point(controls.vector(goal + POINT));
+    let [point, fixed] = [POINT, FIXED + 1].map(|at| side.point(controls.vector(goal + at)));
     let (mut target, mut total) = (Vec3::ZERO, 0.0);
     for (slot, (_, carrier)) in CARRIERS.into_iter().enumerate() {
         let weight = controls[goal + CARRIED + slot];
-        let carried = carrier.filter(|_| weight != 0.0).map_or(point, |bone| {
+        let carried = carrier.filter(|_| weight != 0.0).map_or(fixed, |bone| {
             let (at, facing) = pose.locate(skeleton, bone);
             at + facing * (point - bone.rest())
         });

@@ -5,7 +5,7 @@ use toolyard_types::Result;
 
 use super::spot::Spot;
 use crate::clip::Pose;
-use crate::controls::{CARRIED, CARRIERS, Controls, POINT, RELAXED, SWIVEL, hand};
+use crate::controls::{CARRIED, CARRIERS, Controls, FIXED, POINT, RELAXED, SWIVEL, hand};
 use crate::ik::{Limb, frame};
 use crate::joints;
 use crate::rig::{Bone, Side};
@@ -78,6 +78,7 @@ pub(super) fn read(spot: &Spot, controls: &mut Controls, side: Side, wish: &mut 
             };
             (controls[goal], wish.needs_elbow) = (1.0, true);
             controls.set_vector(goal + POINT, point);
+            controls.set_vector(goal + FIXED + 1, point);
         }
         None => {}
     }
