@@ -93,9 +93,9 @@ impl Planter<'_> {
     /// Eases a change in and out, over `ramp` of the time at each end, so that it is no sudden jump as well.
     fn ease(&mut self, ramp: f32, change: impl Fn(&mut Pose, f32)) {
         let Range { start, end } = self.frames;
-        for frame in start..end {
-            let share = (frame - start) as f32 / (end - 1 - start) as f32;
-            change(&mut self.clip.frames[frame], hermite((share.min(1.0 - share) / ramp).min(1.0))[0]);
+        for (frame, pose) in self.clip.frames[start..end].iter_mut().enumerate() {
+            let share = frame as f32 / (end - 1 - start) as f32;
+            change(pose, hermite((share.min(1.0 - share) / ramp).min(1.0))[0]);
         }
     }
 

@@ -63,7 +63,7 @@ impl Clip {
                 flaws.extend(first_flaw(&track, bone, true));
                 tracks.push((track, Box::new(move |pose, it| pose.turns[bone] = before * Quat::from_vec4(it) * after)));
             }
-            if let Some(track) = track(Some(node.index).filter(|_| bone == Bone::Hips), "translation")? {
+            if let Some(track) = track((bone == Bone::Hips).then_some(node.index), "translation")? {
                 flaws.extend(first_flaw(&track, bone, false));
                 tracks.push((track, Box::new(move |pose, it| pose.hips = node.above.transform_point3(it.truncate()))));
             }
