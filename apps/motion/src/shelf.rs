@@ -49,11 +49,12 @@ pub(crate) struct Listed {
 }
 
 impl Listed {
-    /// How many of `words` it has in its id, name, description, tags or mood.
+    /// How many of `words` start a word of its id, name, description, tags or mood.
     pub fn matches(&self, words: &[String]) -> usize {
         let About { name, description, tags, mood, .. } = &self.about;
-        let all = format!("{} {name} {description} {} {mood}", self.id, tags.join(" ")).to_lowercase();
-        words.iter().filter(|word| all.contains(word.as_str())).count()
+        let all = format!("{} {name} {description} {} {mood}", self.id, tags.join(" "));
+        let own = self::words(&all);
+        words.iter().filter(|word| own.iter().any(|own| own.starts_with(word.as_str()))).count()
     }
 }
 

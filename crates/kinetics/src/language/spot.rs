@@ -69,7 +69,17 @@ impl<'a> Spot<'a> {
 
     pub fn fields(&self) -> Result<Vec<(&'a str, Self)>> {
         let fields = self.value.as_object().ok_or_else(|| self.expected("a map"))?;
-        Ok(fields.iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| (key.as_str(), self.child(key, it))).collect())
+        self.refuse_blanks()?;
+        Ok(fields.iter().map(|(key, value)| (key.as_str(), self.child(key, value))).collect())
+    }
+
+    /// JavaScript writes NaN as null, so only what describes a motion may be left blank.
+    fn refuse_blanks(&self) -> Result<()> {
+        let mut blanks = self.value.as_object().into_iter().flatten().filter(|(_, value)| value.is_null());
+        match blanks.find(|(key, _)| !super::ABOUT_KEYS.iter().any(|name| is_same(name, key))) {
+            Some((key, value)) => Err(self.child(key, value).fault("has no value").hint("give it one, or remove it")),
+            None => Ok(()),
+        }
     }
 
     /// Refuses any other key, since a misspelt one would otherwise do nothing and say nothing.
@@ -79,7 +89,7 @@ impl<'a> Spot<'a> {
             Some(key) => {
                 Err(self.fault(format_args!("cannot have `{}`", text::head(key, 60))).hint(advice(key, known)))
             }
-            None => Ok(()),
+            None => self.refuse_blanks(),
         }
     }
 
