@@ -5,6 +5,7 @@
 pub mod assets;
 mod card;
 mod chart;
+mod chat;
 mod contract;
 mod controls;
 mod frame;
@@ -22,6 +23,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 pub use card::Card;
 pub use contract::{App, Console, Page, Socket, Visit, input, tool};
+pub use chat::Chat;
 pub use frame::{FOREIGN_POLICY, Frame, Link, content_policy};
 pub use lettering::Face;
 pub use platform::{AppStatus, Platform};
@@ -35,7 +37,7 @@ pub mod ui {
     pub use crate::markdown::markdown;
     pub use crate::schema_form::{Parameter, parameters};
     pub use crate::text::{
-        badge, count, duration, json, number, or_blank, patch, segment, stars, state, time, tool_path,
+        badge, count, duration, json, laid_out, number, or_blank, patch, segment, stars, state, time, tool_path,
     };
 }
 

@@ -90,6 +90,7 @@ async fn visit(cx: &Cx, body: Option<&[u8]>) -> Handled<Screen> {
                 None => Screen::File(media_type, content),
             }
         }
+        Page::Lasting { media_type, content } => Screen::Lasting(media_type, content),
         Page::Failed(kind, body) => Screen::Failed(kind, body),
         Page::Socket(socket) => super::sockets::open(cx, socket).await?,
         Page::Foreign(html) => Screen::Foreign(html),

@@ -70,6 +70,8 @@ pub(super) enum Screen {
     Part(&'static str, Vec<u8>, std::ops::Range<usize>),
     /// A script whose address names its version.
     Library(Vec<u8>),
+    /// A user's file, whose address names its version.
+    Lasting(&'static str, Vec<u8>),
     Foreign(String),
     Failed(ErrorKind, Json),
     Upgraded(Box<Response>),
@@ -90,6 +92,10 @@ impl Answer for Screen {
             }
             Self::Library(script) => (super::lasting(assets::SCRIPT), script).into_response(),
             Self::Upgraded(response) => *response,
+            Self::Lasting(kind, content) => {
+                let own = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "private, max-age=604800, immutable")];
+                (headers, own, content).into_response()
+            }
             Self::Failed(kind, body) => crate::answer::json(status_and_code(kind).0, &body),
             Self::Foreign(html) => {
                 let headers =

@@ -16,6 +16,7 @@ mod interfaces;
 #[path = "../../tests/e2e/isolation.rs"]
 mod isolation;
 mod load;
+mod motion;
 #[allow(dead_code)]
 #[path = "../../tests/e2e/network_mock.rs"]
 mod network_mock;
@@ -106,6 +107,9 @@ fn main() {
     }
     if wants("resume-quality") {
         runtime.block_on(resume::quality(&rig));
+    }
+    if wants("motion") {
+        runtime.block_on(motion::all(&rig));
     }
     if wants("weave") {
         weave::beside_jscpd(&rig);
