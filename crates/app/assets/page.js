@@ -51,17 +51,23 @@ export const pretty = (value) =>
 /**
  * Throws a {@link Problem} unless the call succeeds.
  * @param {string} route A method and a path.
- * @param {unknown} [body]
+ * @param {unknown} [body] It is sent as JSON, unless it is a file.
  * @param {AbortSignal} [signal]
  * @returns {Promise<Response>}
  */
 export async function send(route, body, signal) {
   const [method, path] = route.split(" ");
-  const headers = { "content-type": "application/json" };
+  const isFile = body instanceof Blob;
+  const headers = { "content-type": isFile ? "application/octet-stream" : "application/json" };
   const text = method === "GET" || method === "DELETE" ? undefined : JSON.stringify(body);
-  const response = await fetch(path, { method, headers, body: text, signal }).catch(() => {
-    throw { message: "the server did not answer", hint: "check that it is running, and try again" };
-  });
+  const response = await fetch(path, { method, headers, body: isFile ? body : text, signal }).catch(
+    () => {
+      throw {
+        message: "the server did not answer",
+        hint: "check that it is running, and try again",
+      };
+    },
+  );
   if (response.ok) return response;
   const { error, runId } = await response.json().catch(() => ({}));
   throw { message: `the server answered ${response.status}`, ...error, runId };

@@ -2,6 +2,7 @@
 
 mod adding;
 mod agents;
+mod avatar;
 mod bare_bridge;
 mod bot;
 mod check;
@@ -88,6 +89,9 @@ fn main() {
     }
     if wants("check") {
         check::beside_blocks(&rig);
+    }
+    if wants("avatar") {
+        runtime.block_on(avatar::judge(&rig));
     }
     if wants("bot") {
         bot::all(&rig);

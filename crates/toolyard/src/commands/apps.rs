@@ -12,6 +12,8 @@ use crate::progress::Terminal;
 use crate::session::{Session, open_registry};
 
 pub static ALL: &[&dyn App] = &[
+    #[cfg(feature = "avatar")]
+    &toolyard_avatar::Avatar,
     #[cfg(feature = "bot")]
     &toolyard_bot::Bot,
     #[cfg(feature = "check")]

@@ -4,6 +4,8 @@ mod accounts;
 mod agents;
 mod approvals;
 mod authoring;
+#[cfg(feature = "avatar")]
+mod avatar;
 #[cfg(all(feature = "bot", feature = "check"))]
 mod bot;
 #[cfg(feature = "bot")]
