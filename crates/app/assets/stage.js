@@ -21,7 +21,7 @@ const SECONDS_A_FRAME_WITHOUT_A_GPU = 1 / 12;
 const VIEWS = {
   wide: { middle: 1.2, height: 3, width: 2.2 },
   whole: { middle: 1.02, height: 2.3, width: 1.4 },
-  half: { middle: 1.42, height: 1.15, width: 0.95 },
+  half: { middle: 1.42, height: 1.35, width: 1.3 },
   face: { middle: 1.64, height: 0.5, width: 0.42 },
 };
 

@@ -34,7 +34,13 @@ fn trunk(parts: &mut Parts) {
         [0.0, 1.43, 0.098, 0.05],
         [0.0, 1.452, 0.036, 0.034],
     ];
-    parts.add(Paint::Top, &upright(&jumper, [0.01, 0.0]), spine);
+    // Its top corners rise with the shoulders.
+    let yoke = |point: Vec3| {
+        let share = ((point.x.abs() - 0.04) / 0.1).clamp(0.0, 1.0) * ((point.y - 1.34) / 0.04).min(1.0);
+        let shoulder = if point.x > 0.0 { LeftShoulder } else { RightShoulder };
+        if share > 0.0 { (UpperChest, shoulder, share) } else { spine(point) }
+    };
+    parts.add(Paint::Top, &upright(&jumper, [0.01, 0.0]), yoke);
     parts.add(Paint::Top, &upright(&[[0.0, 0.932, 0.156, 0.107], [0.0, 0.968, 0.147, 0.1]], [0.005, 0.0]), spine);
     for height in [1.255, 1.22] {
         let on_jumper = |y: f32| [0.0, y, 0.1468 + (y - 1.22) * 0.09, 0.1064 + (y - 1.22) * 0.04];
