@@ -132,16 +132,29 @@ export class Director {
   async #deliver(passage, { motion, expression, intensity }, signal) {
     const [speaker, { members }] = [this.speaker, this.#cast];
     if (!speaker) return;
-    await this.play(motion);
-    if (signal.aborted) return;
     const weight = Math.min(0.5 + 0.7 * intensity, 1);
-    for (const { performer } of members) {
-      const isSpeaker = performer === speaker.performer;
-      performer.listensTo = isSpeaker ? undefined : speaker.performer;
-      performer.feel(expression, isSpeaker ? weight : weight * EMPATHY);
-    }
-    const voice = { voice: speaker.role.voice, place: members.indexOf(speaker) };
-    await speak(passage, voice, (lips) => Object.assign(speaker.performer, { lips }), signal);
+    // A voice can be slow to start, and the gesture belongs with the words.
+    /** @type {(lips: import("./lips.js").Lips) => void} */
+    const begin = (lips) => {
+      this.play(motion);
+      speaker.performer.lips = lips;
+      for (const { performer } of members) {
+        const isSpeaker = performer === speaker.performer;
+        performer.listensTo = isSpeaker ? undefined : speaker.performer;
+        performer.feel(expression, isSpeaker ? weight : weight * EMPATHY);
+      }
+    };
+    // If the clip does not load, playing it says so.
+    await motionOf(motion)
+      .then(clipOf)
+      .catch(() => {});
+    if (signal.aborted) return;
+    await speak(
+      passage,
+      { voice: speaker.role.voice, place: members.indexOf(speaker) },
+      begin,
+      signal,
+    );
     speaker.performer.lips = undefined;
   }
 }

@@ -42,9 +42,12 @@ export function voices() {
   ];
 }
 
-/** Safari speaks only if a page has once spoken in answer to a touch or a key. */
+/**
+ * Safari speaks only if a page has once spoken in answer to a touch or a key. No other browser may
+ * be given this empty utterance: Chromium on Linux says nothing more after one.
+ */
 export function unlock() {
-  const voice = ownVoice();
+  const voice = navigator.vendor.startsWith("Apple") && ownVoice();
   if (voice) synthesis?.speak(Object.assign(new SpeechSynthesisUtterance(""), { voice }));
 }
 
@@ -100,10 +103,9 @@ async function utter(utterance, move, signal) {
  */
 export async function speak(passage, { voice: id, place }, move, signal) {
   const text = passage.replace(/\p{Extended_Pictographic}|\u{fe0f}|\u{200d}/gu, "").trim();
-  if (!text) return;
   const chosen = installed.find(({ voiceURI }) => id && voiceURI === id);
   const voice = id === SILENT ? undefined : (chosen ?? ownVoice());
-  if (voice) {
+  if (voice && text) {
     const manner = { voice, lang: voice.lang, pitch: chosen ? 1 : PITCHES[place] };
     const utterance = Object.assign(new SpeechSynthesisUtterance(text), manner);
     if ((await utter(utterance, move, signal)) || signal.aborted) return;

@@ -45,6 +45,7 @@ pub(crate) struct Motion {
     /// Those that the judge may pick it for.
     pub reactions: Vec<String>,
     /// An upload has none, and suits any.
+    #[serde(skip)]
     pub intensity: Option<f32>,
     pub loops: bool,
 }

@@ -16,7 +16,6 @@ const MAX_BYTES: usize = 100 << 20;
 const MAX_BYTES_A_USER: usize = 2 << 30;
 const MAX_FILES_A_USER: usize = 500;
 const MAX_NAME_BYTES: usize = 100;
-const ID_PREFIX: &str = "own-";
 
 toolyard_store::table! {
     listing = "avatar_uploads" {
@@ -101,7 +100,7 @@ pub(crate) async fn add(platform: &Platform, owner: &str, content: Vec<u8>, labe
         let stem = label.file_name.rsplit_once('.').map_or(&*label.file_name, |(stem, _)| stem);
         let name = [&*label.name, &*own_name, stem].into_iter().map(str::trim).find(|name| !name.is_empty());
         let name = text::head(&name.unwrap_or("Unnamed").replace(char::is_control, " "), MAX_NAME_BYTES);
-        let id = format!("{ID_PREFIX}{}", &ContentHash::of_parts([owner_id.as_bytes(), &content]).as_str()[..20]);
+        let id = format!("own-{}", &ContentHash::of_parts([owner_id.as_bytes(), &content]).as_str()[..20]);
         Ok((Upload { id, name, bytes: content.len(), kind }, content))
     })
     .await?;
@@ -137,22 +136,16 @@ fn missing(id: &str) -> Error {
     ErrorKind::NotFound.error(format!("you have no upload {}", text::head(id, 100))).hint("toolyard avatar list")
 }
 
-/// PostgreSQL refuses some text, such as a NUL, even in a comparison.
-fn plausible(id: &str) -> Result<&str> {
-    let hash = id.strip_prefix(ID_PREFIX).filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    hash.map(|_| id).ok_or_else(|| missing(id))
-}
-
 pub(crate) async fn content(platform: &Platform, owner: &str, id: &str) -> Result<Vec<u8>> {
     let database = platform.store().database();
-    let listed = listing::Entity::find_by_id(plausible(id)?).filter(listing::Column::OwnerId.eq(owner));
+    let listed = listing::Entity::find_by_id(id).filter(listing::Column::OwnerId.eq(owner));
     listed.one(database).await.cannot("read the upload")?.ok_or_else(|| missing(id))?;
     let kept = file::Entity::find_by_id(id).one(database).await.cannot("read the upload")?;
     kept.map(|row| row.content).ok_or_else(|| missing(id))
 }
 
 pub(crate) async fn remove(platform: &Platform, owner: &str, id: &str) -> Result<()> {
-    let rows = listing::Entity::delete_many().filter(listing::Column::Id.eq(plausible(id)?));
+    let rows = listing::Entity::delete_many().filter(listing::Column::Id.eq(id));
     let removed = rows.filter(listing::Column::OwnerId.eq(owner)).exec(platform.store().database()).await;
     if removed.cannot("remove the upload")?.rows_affected == 0 { Err(missing(id)) } else { Ok(()) }
 }

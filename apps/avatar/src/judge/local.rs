@@ -15,6 +15,8 @@ use super::{Method, wording};
 const CUE: f32 = 0.2;
 /// The default's lead: a plain gesture is a smaller mistake than a wrong emotion.
 const HEAD_START: f32 = 0.06;
+/// With vectors, 19 in 20 of the examples score above this for something. A reply that does not gets the default.
+const LEAST_SCORE: f32 = 0.15;
 /// How much the user's message counts beside the reply.
 const CONTEXT: f32 = 0.3;
 /// A reply waits no longer than this for an embeddings API.
@@ -87,7 +89,7 @@ pub(super) async fn reaction(
         for (score, reaction) in scores.iter_mut().zip(REACTIONS.iter()) {
             *score += if reaction.is_cued_by(&tokens) { CUE } else { 0.0 };
         }
-        scores[0] += HEAD_START;
+        scores[0] = (scores[0] + HEAD_START).max(if by == Method::Embeddings { LEAST_SCORE } else { 0.0 });
         scores
     });
     let mut scores = scored.next().unwrap_or_else(|| vec![HEAD_START]);

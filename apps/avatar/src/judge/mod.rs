@@ -51,6 +51,7 @@ pub(crate) struct Verdict {
     pub motion: String,
     /// A preset of VRM 1.0.
     pub expression: String,
+    #[serde(serialize_with = "in_hundredths")]
     pub intensity: f32,
     pub reaction: String,
     pub by: Method,
@@ -59,6 +60,10 @@ pub(crate) struct Verdict {
     pub shortfall: Option<String>,
     /// What to say aloud. The rest of a local verdict is for the first of these.
     pub speech: Vec<String>,
+}
+
+fn in_hundredths<S: serde::Serializer>(value: &f32, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((f64::from(*value) * 100.0).round() / 100.0)
 }
 
 pub(crate) async fn judge(platform: &Platform, user: &str, case: Case) -> Result<Verdict> {

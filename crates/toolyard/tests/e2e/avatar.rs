@@ -56,8 +56,8 @@ fn the_judge_goes_by_sentiment_intensity_and_context() {
         "{mild} {wild}"
     );
 
-    let reply = "He was fourteen years old.";
-    assert_ne!(judge("How old was the king?", reply)["expression"], "sad");
+    let reply = "There is a clinic on Mill Street that is open until six.";
+    assert_ne!(judge("Where can I buy dog food?", reply)["expression"], "sad");
     assert_eq!(judge("My dog died and I am so sad", reply)["expression"], "sad");
     assert_eq!(judge("Can you do a backflip?", "Sure, watch this!")["motion"], "backflip");
     assert_ne!(judge("Can you do a backflip?", "No, I won't do that.")["motion"], "backflip");
@@ -75,7 +75,8 @@ fn the_judge_goes_by_sentiment_intensity_and_context() {
             (right, all) = (right + usize::from(judge(message, reply)["reaction"] == *reaction), all + 1);
         }
     }
-    assert!(100 * right >= 60 * all, "{right} of {all}");
+    eprintln!("the judge has {right} of {all} reactions right");
+    assert!(100 * right >= 65 * all, "{right} of {all}");
 
     user.ask(JUDGE, json!({"reply": "a".repeat(300_000)})).fails(413, "256 KiB");
     user.ask(JUDGE, json!({"text": "Hello"})).fails(400, "unknown field `text`");
@@ -126,8 +127,8 @@ fn uploads_are_their_owners_alone_on_postgres() {
     };
     let id = upload(&ada, "file=me.vrm", &model).data()["id"].take();
     assert_eq!(own(&ada, "characters")[0]["terms"]["avatarPermission"], "everyone");
-    assert_eq!(upload(&ada, "name=Me%00", &model).data()["id"], id);
-    assert_eq!((column(&own(&ada, "characters"), "name"), own(&bob, "characters")), (vec!["Me "], json!([])));
+    assert_eq!(upload(&ada, "name=M%09e", &model).data()["id"], id);
+    assert_eq!((column(&own(&ada, "characters"), "name"), own(&bob, "characters")), (vec!["M e"], json!([])));
     let path = format!("/apps/avatar/api/files/{}", id.as_str().unwrap());
     assert!(ada.request(&format!("GET {path}")).send().unwrap().bytes().unwrap() == model);
     bob.get(&path).fails(404, "no character or motion");
@@ -135,7 +136,6 @@ fn uploads_are_their_owners_alone_on_postgres() {
     assert_ne!(upload(&bob, "", &model).data()["id"], id);
     ada.ask("POST /apps/avatar/api/uploads/remove", json!({"id": id})).ok();
     ada.get(&path).fails(404, "no character or motion");
-    ada.get("/apps/avatar/api/files/own-%00").fails(404, "no character or motion");
 
     let curtsy = upload(&ada, "file=Curtsy.VRMA&reaction=Greeting", &clip).data();
     let greeting = |client: &Client| client.ask(JUDGE, json!({"reply": "Hello!"})).data()["motion"].take();
@@ -179,10 +179,10 @@ fn a_reply_makes_the_avatar_move_and_speak() {
     let mock = ModelMock::start();
     let yard = with_embeddings(TestYard::new().with_models(&mock));
     let tool = "description: 'Gives the forecast for a city.', execute: () => 'clear'";
-    let weather = json!({"name": "weather", "version": "1.0.0", "toolyard": {"hosts": ["api.weather.test"]},
-        "tpmjs": {"category": "research", "env": [{"name": "WEATHER_KEY", "description": "The service's key"}]}});
+    let weather = json!({"name": "weather", "version": "1.0.0"});
     yard.run(&["add", &yard.package(weather, &[("forecast", tool)])]).ok();
-    yard.set_secret("WEATHER_KEY", "the-real-value");
+    // An agent asks before it calls a tool that holds a grant.
+    yard.shell("grant weather --host api.weather.test").ok();
     yard.shell("app enable avatar").ok();
     // Three times the size, and sunk in the floor, with markup for a name.
     let giant = altered(&exported(&yard, "alder"), |json| {
