@@ -84,7 +84,7 @@ export class Director {
    */
   async play(id, yields = false) {
     const [performer, { signal }] = [this.speaker?.performer, this.#show];
-    this.recent = [...this.recent, id].slice(-RECENT_KEPT);
+    if (!yields) this.recent = [...this.recent, id].slice(-RECENT_KEPT);
     try {
       const motion = await motionOf(id);
       const clip = await clipOf(motion);

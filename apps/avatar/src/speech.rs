@@ -22,7 +22,11 @@ pub(crate) fn passages(markdown: &str, mut acts: impl FnMut(&str) -> bool) -> Ve
             Event::Start(Tag::Emphasis) => italics.push(text.len()),
             Event::End(TagEnd::Emphasis) => {
                 let start = italics.pop().unwrap_or(text.len()).min(text.len());
-                if text.get(start..).is_some_and(|words| words.len() <= MAX_ACTION_BYTES && acts(words)) {
+                // Within a sentence, italics are only stress.
+                let is_apart = text
+                    .get(..start)
+                    .is_some_and(|before| !before.trim_end_matches(' ').ends_with(char::is_alphanumeric));
+                if is_apart && text.get(start..).is_some_and(|words| words.len() <= MAX_ACTION_BYTES && acts(words)) {
                     text.truncate(start);
                 }
             }

@@ -81,7 +81,9 @@ function handle(selector, type, work) {
 
 handle("#describing", "submit", async (form) => {
   if (!mayReplace()) return;
-  await replace((await run("create", { sentence: new FormData(form).get("sentence") })).source);
+  const before = source.value;
+  const made = await run("create", { sentence: new FormData(form).get("sentence") });
+  if (source.value === before || mayReplace()) await replace(made.source);
 });
 
 handle("#keeping", "submit", async () => {

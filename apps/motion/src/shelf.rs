@@ -59,8 +59,9 @@ impl Listed {
 }
 
 pub(crate) fn words(text: &str) -> Vec<String> {
+    let text = text.to_lowercase();
     let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.take(200).map(str::to_lowercase).collect()
+    words.take(200).map(String::from).collect()
 }
 
 /// `Big Wave` is `big-wave`.

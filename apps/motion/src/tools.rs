@@ -167,6 +167,9 @@ fn check_files(files: BTreeMap<String, String>) -> Result<Value> {
 pub(crate) async fn run(shelf: &Shelf<'_>, reach: &Reach, call: &Call<'_>) -> Result<Value> {
     match call.tool {
         "check" => match input(call)? {
+            Checking { files: Some(_), which } if which.model.is_some() => {
+                Err(toolyard_types::ErrorKind::InvalidInput.error("`model` goes with one motion, and not with `files`"))
+            }
             Checking { files: Some(files), .. } => aside(|| check_files(files)).await,
             Checking { which, .. } => {
                 let subject = which.read(shelf, reach).await?;

@@ -61,7 +61,11 @@ impl<'a> Names<'a> {
         let (mut words, filler) = (words_of(message), words_of(FILLER));
         words.retain(|word| !filler.contains(word));
         let points = wording::tokens(message).iter().any(|token| POINTERS.contains(&token.as_str()));
-        if points { None } else { self.having(&words) }
+        // "I am angry" asks for nothing.
+        let is_of_the_user = ["i am ", "i'm ", "i’m ", "im ", "i feel ", "i was "]
+            .iter()
+            .any(|start| message.trim().to_lowercase().starts_with(start));
+        if points || is_of_the_user { None } else { self.having(&words) }
     }
 
     /// By an action that a reply has in italics, such as "nods" or "waves happily".
@@ -95,6 +99,7 @@ mod tests {
         let (names, id) = (Names::of(&motions), |motion: Option<&Motion>| motion.map(|it| it.item.id.clone()));
         assert_eq!(id(names.asked("Can you do a backflip for me, please?")).unwrap(), "backflip");
         assert_eq!(id(names.asked("now wave")).unwrap(), "waving");
+        assert_eq!(id(names.asked("I am angry")), None);
         assert_eq!(id(names.acted("shrugs helplessly")).unwrap(), "shrug");
         for other in ["run it", "run the tests", "how high can a flea jump?", "hi", ""] {
             assert_eq!(id(names.asked(other)), None, "{other}");

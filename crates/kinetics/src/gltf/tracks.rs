@@ -7,6 +7,9 @@ use toolyard_types::Result;
 use super::glb::{Glb, damaged, index};
 use crate::clip::Clip;
 
+/// Ten minutes of cubic keys, at 120 a second.
+const MAX_VALUES: usize = 220_000;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Interpolation {
     Step,
@@ -25,6 +28,16 @@ pub(super) struct Track {
 impl Track {
     pub fn read(glb: &Glb, sampler: &Value, is_rotation: bool) -> Result<Self> {
         let accessor = |key: &str| index(&sampler[key]).ok_or_else(|| damaged("a channel has no keyframes"));
+        // Every channel may share one accessor, so the file's size bounds nothing.
+        if ["input", "output"].iter().any(|key| {
+            accessor(key).is_ok_and(|place| {
+                index(&glb.json["accessors"][place]["count"]).is_some_and(|count| count > MAX_VALUES)
+            })
+        }) {
+            return Err(
+                toolyard_types::ErrorKind::TooLarge.error(format!("a channel has more than {MAX_VALUES} values"))
+            );
+        }
         let times = glb.floats(accessor("input")?, "SCALAR")?;
         let values: Vec<Vec4> = match is_rotation {
             true => glb.floats(accessor("output")?, "VEC4")?.chunks(4).map(Vec4::from_slice).collect(),

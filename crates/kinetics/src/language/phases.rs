@@ -15,6 +15,9 @@ use crate::rig::{Bone, Side};
 use crate::solve::{centre_of_mass, free_legs, solve};
 use crate::timeline::{Flight, Form, Score, Segment};
 
+/// In one phase, which solves each again whenever it repeats.
+const MAX_POSES: usize = 16;
+
 pub(super) const MAX_PHASES: usize = 40_000;
 pub(super) const PHASE_KEYS: [&str; 6] = ["duration", "easing", "pose", "body", "hold", "flight"];
 const DEFAULT_SECONDS: f32 = 0.5;
@@ -138,7 +141,11 @@ impl Reader<'_> {
                 }
             }
             if let Some(phase) = &step.phase {
-                for name in phase.read("pose", Spot::one_or_more)?.unwrap_or_default() {
+                let names = phase.read("pose", Spot::one_or_more)?.unwrap_or_default();
+                if names.len() > MAX_POSES {
+                    return Err(phase.fault(format_args!("has more than {MAX_POSES} poses")));
+                }
+                for name in names {
                     self.take_pose(&name, &mut now)?;
                 }
                 phase.read("body", |body| body::apply(body, &mut now))?;

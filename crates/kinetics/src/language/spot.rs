@@ -53,7 +53,7 @@ impl<'a> Spot<'a> {
 
     fn child(&self, key: &str, value: &'a Value) -> Self {
         let dot = if self.path.is_empty() { "" } else { "." };
-        Self { value, path: [&self.path, dot, key].concat(), unit: self.unit }
+        Self { value, path: [&self.path, dot, &text::head(key, 60)].concat(), unit: self.unit }
     }
 
     /// A key with nothing after it counts as absent.

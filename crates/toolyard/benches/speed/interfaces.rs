@@ -39,6 +39,10 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
     let job = |at: usize| json!({"name": format!("Company {at}"), "position": "Engineer", "summary": words(at)});
     resume["work"] = (0..5 * scale).map(job).collect();
     write("resume.json", resume.to_string());
+    let phase = |at: usize| json!({"duration": 500, "body": {"head": {"y": [0.3, -0.3][at % 2]}}});
+    let motion = json!({"name": "look", "phases": Value::from_iter((0..4 * scale).map(phase))});
+    write("motion.json", motion.to_string());
+    let reply = "Well-done,-that-worked!-".repeat(5 * scale);
     for line in [
         "weave add code/a code/b",
         "weave run",
@@ -51,7 +55,9 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
         run(line);
     }
     ["check", "weave", "devlog"].iter().for_each(|app| _ = run(&format!("grant {app} --dir .")));
-    ["check", "weave", "dictionary", "quotes", "resume"].iter().for_each(|app| _ = run(&format!("app enable {app}")));
+    ["avatar", "check", "dictionary", "motion", "quotes", "resume", "weave", "world"]
+        .iter()
+        .for_each(|app| _ = run(&format!("app enable {app}")));
 
     let (word, patch) = (dictionary::english(55), json!({"basics": {"label": "Baker"}}));
     let feature = |command: &str, tool, input, page| Feature(command.replace("WORD", &word), tool, input, page);
@@ -88,6 +94,11 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
             "",
         ),
         feature("resume match resume.json", "resume::match", json!({"resume": resume}), "resume/owner/jobs"),
+        feature("motion check motion.json", "motion::check", json!({"motion": motion}), "motion"),
+        feature("motion render motion.json", "motion::render", json!({"motion": motion}), ""),
+        feature("motion export motion.json -o motion.vrma", "motion::export", json!({"motion": motion}), ""),
+        feature(&format!("avatar judge {reply}"), "avatar::judge", json!({"reply": reply}), "avatar"),
+        feature("run world::look", "world::look", json!({}), "world"),
     ]
 }
 
@@ -102,6 +113,7 @@ pub async fn all(rig: &Rig) {
     for scale in [1, 10] {
         let (yard, folder) =
             (Yard::new(&rig.node, rig.yard.cache.clone()), tempfile::tempdir_in(&rig.lasting).unwrap());
+        yard.configure(&rig.node, "apps.world.listen = '127.0.0.1:0'");
         let features = features(rig, &yard, folder.path(), scale);
         let (server, key) = serve(&yard);
         let in_session = gateway::session(&server, "POST /mcp", &key).await;
