@@ -53,7 +53,7 @@ fn a_character_recalls_a_talk_after_a_restart_on_another_node() {
         .sees("berries")
         .press("itPip, what is my cat called?\r")
         .sees("Pip: Biscuit, of course.");
-    let instructions = mock.last_request()["messages"][0]["content"].to_string();
+    let instructions = mock.last_request()["messages"][0]["text"].to_string();
     assert!(
         instructions.contains("ada said to me: Pip, my cat is called Biscuit") && instructions.contains("loves cats")
     );
