@@ -58,7 +58,9 @@ async fn embedded(platform: &Platform, texts: &[&str]) -> Result<(&'static Class
 
 /// A failure here comes again with the first reply, which reports it.
 pub(crate) async fn prepare(platform: &Platform) {
-    let _ = reaction(platform, "Hello", "", Method::Embeddings).await;
+    // With no time limit, since a slow machine would otherwise never finish loading the model.
+    let _ = platform.meanings().passing_vectors(&["Hello"]).await;
+    let _ = by_meaning(platform).await;
 }
 
 fn highest(scores: &[f32]) -> usize {

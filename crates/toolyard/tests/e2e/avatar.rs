@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model_mock::{ModelMock, says};
 use crate::server::{Answer, Client, column};
-use crate::yard::{TestYard, fixture, node, provided, repository};
+use crate::yard::{TestYard, eventually, fixture, node, provided, repository};
 
 const JUDGE: &str = "POST /apps/avatar/api/judge";
 
@@ -42,9 +42,9 @@ fn the_judge_goes_by_sentiment_intensity_and_context() {
     let server = yard.serve();
     let user = server.user(&yard, "ada");
     let judge = |message: &str, reply: &str| user.ask(JUDGE, json!({"message": message, "reply": reply})).data();
+    eventually("the model has loaded", || judge("", "Hello")["by"] == "embeddings");
     let hello = judge("", "Hello, and welcome.");
     assert_eq!([&hello["reaction"], &hello["motion"], &hello["expression"]], ["greeting", "waving", "happy"]);
-    assert_eq!(hello["by"], "embeddings");
     let again = user.ask(JUDGE, json!({"reply": "Hello, and welcome.", "recent": ["nod", "waving"]})).data();
     assert!(again["reaction"] == "greeting" && again["motion"] != "waving", "{again}");
 
