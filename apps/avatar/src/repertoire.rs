@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Serialize;
 use toolyard_app::Platform;
-use toolyard_community::off_the_runtime;
+use toolyard_app::off_the_runtime;
 use toolyard_figure::{LOOKS, Look};
 use toolyard_kinetics::{Terms, library};
 use toolyard_types::{ContentHash, ErrorKind, Result, text};

@@ -5,7 +5,7 @@ use sea_orm::{
 };
 use serde::{Deserialize, Serialize};
 use toolyard_app::Platform;
-use toolyard_community::off_the_runtime;
+use toolyard_app::off_the_runtime;
 use toolyard_kinetics::{Clip, Glb, Terms, Vrm};
 use toolyard_store::apps::{Migration, index, part_of, table};
 use toolyard_types::{ContentHash, Context, Error, ErrorKind, Result, text};

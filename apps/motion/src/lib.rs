@@ -14,18 +14,13 @@ use async_trait::async_trait;
 use toolyard_app::assets::Asset;
 use toolyard_app::{App, Console, Page, Platform, Reach, Visit};
 use toolyard_store::apps::Migration;
-use toolyard_types::{Call, Context, Json, Result, Tool};
+use toolyard_types::{Call, Json, Result, Tool};
 
 use crate::shelf::Shelf;
 
 const NAME: &str = "motion";
 
 pub struct Motions;
-
-/// A long motion takes a core for a while.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.cannot("work out the motion")?
-}
 
 #[async_trait]
 impl App for Motions {

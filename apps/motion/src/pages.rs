@@ -7,13 +7,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolyard_app::assets::{Asset, SCRIPT, STYLE, folder_of};
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Html, Page, Platform, Visit, ui};
 use toolyard_registry::CallRequest;
 use toolyard_types::{ErrorKind, Json, Result, Scope, Silent};
 
 use crate::shelf::{Listed, Shelf, id_of};
 use crate::subject::{Subject, source_of};
-use crate::{Motions, NAME, aside, command, picture, writing};
+use crate::{Motions, NAME, command, picture, writing};
 
 pub(crate) const ASSETS: &[Asset] = &[
     ("motion.css", STYLE, include_str!("../assets/motion.css")),
@@ -95,20 +96,20 @@ pub(crate) async fn answer(platform: &Platform, visit: Visit<'_>) -> Result<Page
         }
         (["pictures", id], None) => {
             let subject = Subject::of(shelf.find(id).await?.0);
-            let drawn = aside(move || subject.clip().and_then(|clip| picture::thumbnail(&clip)));
+            let drawn = off_the_runtime(move || subject.clip().and_then(|clip| picture::thumbnail(&clip)));
             Page::File { media_type: "image/png", content: drawn.await? }
         }
         (["figure.vrm"], None) => {
             static FIGURE: LazyLock<Vec<u8>> = LazyLock::new(|| toolyard_figure::LOOKS[0].vrm());
-            Page::File { media_type: GLB, content: aside(|| Ok(FIGURE.clone())).await? }
+            Page::File { media_type: GLB, content: off_the_runtime(|| Ok(FIGURE.clone())).await? }
         }
         (["api", "preview"], Some(body)) => {
             let source = form(body)?.motion;
-            data(aside(|| preview(source)).await?)
+            data(off_the_runtime(|| preview(source)).await?)
         }
         (["api", "open"], Some(body)) => {
             let file = body.to_vec();
-            data(json!({"source": aside(move || source_of(&file)).await?}))
+            data(json!({"source": off_the_runtime(move || source_of(&file)).await?}))
         }
         (["api", "remove"], Some(body)) => data(json!(shelf.remove(&form(body)?.id).await?)),
         (["api", "tools", tool], Some(body)) => {

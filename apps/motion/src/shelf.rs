@@ -6,6 +6,7 @@ use sea_orm::{
 };
 use serde::Serialize;
 use toolyard_app::Platform;
+use toolyard_app::off_the_runtime;
 use toolyard_kinetics::{About, Motion, library};
 use toolyard_store::Packed;
 use toolyard_store::apps::{Migration, table};
@@ -114,7 +115,7 @@ impl Shelf<'_> {
             let limit = MAX_STORED_BYTES >> 20;
             return Err(ErrorKind::TooLarge.error(format!("a stored motion has a limit of {limit} MiB")));
         }
-        let (about, source) = crate::aside(move || Ok((Motion::parse(&source)?.about, source))).await?;
+        let (about, source) = off_the_runtime(move || Ok((Motion::parse(&source)?.about, source))).await?;
         let id = id_of(name.unwrap_or(&about.name))?;
         let others = self.own().filter(stored::Column::Id.ne(&id)).count(self.database()).await;
         if others.cannot("count the motions")? >= MAX_STORED {

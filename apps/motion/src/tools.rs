@@ -7,12 +7,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolyard_app::off_the_runtime;
 use toolyard_app::{Reach, input, tool};
 use toolyard_types::{Call, ErrorKind, Result, Tool};
 
 use crate::shelf::Shelf;
 use crate::subject::{Subject, read_file, source_of, unreadable};
-use crate::{aside, picture, writing};
+use crate::{picture, writing};
 
 /// Which motion is meant.
 #[derive(Deserialize, JsonSchema)]
@@ -170,10 +171,10 @@ pub(crate) async fn run(shelf: &Shelf<'_>, reach: &Reach, call: &Call<'_>) -> Re
             Checking { files: Some(_), which } if which.model.is_some() => {
                 Err(toolyard_types::ErrorKind::InvalidInput.error("`model` goes with one motion, and not with `files`"))
             }
-            Checking { files: Some(files), .. } => aside(|| check_files(files)).await,
+            Checking { files: Some(files), .. } => off_the_runtime(|| check_files(files)).await,
             Checking { which, .. } => {
                 let subject = which.read(shelf, reach).await?;
-                aside(move || subject.report()).await
+                off_the_runtime(move || subject.report()).await
             }
         },
         "create" => {
@@ -184,7 +185,7 @@ pub(crate) async fn run(shelf: &Shelf<'_>, reach: &Reach, call: &Call<'_>) -> Re
         "render" => {
             let Drawing { which, moments } = input(call)?;
             let subject = which.read(shelf, reach).await?;
-            aside(move || {
+            off_the_runtime(move || {
                 let clip = subject.clip()?;
                 let report = clip.check();
                 let png = picture::png(&clip, &report, moments.unwrap_or(picture::MOMENTS), picture::HEIGHT)?;
@@ -195,7 +196,7 @@ pub(crate) async fn run(shelf: &Shelf<'_>, reach: &Reach, call: &Call<'_>) -> Re
         "export" => {
             let Exporting { which, in_place } = input(call)?;
             let subject = which.read(shelf, reach).await?;
-            aside(move || {
+            off_the_runtime(move || {
                 let clip = subject.clip()?;
                 let (report, clip) = (clip.check(), if in_place { clip.in_place() } else { clip });
                 Ok(json!({"mediaType": "model/gltf-binary", "base64": BASE64_STANDARD.encode(clip.to_vrma()), "report": report}))
@@ -205,17 +206,17 @@ pub(crate) async fn run(shelf: &Shelf<'_>, reach: &Reach, call: &Call<'_>) -> Re
         "pose" => {
             let Measuring { which, times } = input(call)?;
             let subject = which.read(shelf, reach).await?;
-            aside(move || subject.positions(&times)).await
+            off_the_runtime(move || subject.positions(&times)).await
         }
         "list" => Ok(json!(shelf.list(&input::<Listing>(call)?.query).await?)),
         "source" => {
             let subject = input::<Which>(call)?.read(shelf, reach).await?;
-            aside(move || Ok(json!({"source": source_of(&subject.motion)?}))).await
+            off_the_runtime(move || Ok(json!({"source": source_of(&subject.motion)?}))).await
         }
         "save" => {
             let Saving { which, save_as, replace } = input(call)?;
             let subject = which.read(shelf, reach).await?;
-            let source = aside(move || source_of(&subject.motion)).await?;
+            let source = off_the_runtime(move || source_of(&subject.motion)).await?;
             Ok(json!({"id": shelf.save(save_as.as_deref(), source, replace).await?}))
         }
         "manual" => Ok(json!({"manual": writing::MANUAL})),

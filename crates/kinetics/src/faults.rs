@@ -1,6 +1,7 @@
 //! Plants faults in the library's motions, to measure how many the checks catch.
 //!
-//! What counts as a fault is set here from anatomy and plain geometry, with none of the checks' limits or capsules.
+//! What counts as a fault is set here from anatomy and plain geometry. It shares the rig's limbs with the checks, and
+//! none of their limits.
 
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;

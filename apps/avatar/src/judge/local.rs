@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use toolyard_app::Platform;
-use toolyard_community::off_the_runtime;
+use toolyard_app::off_the_runtime;
 use toolyard_types::{ErrorKind, Result};
 
 use super::classifier::{Classifier, Sample};
