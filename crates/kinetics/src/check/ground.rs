@@ -34,10 +34,11 @@ impl Inspection<'_> {
         }
     }
 
-    /// A figure that hovers low enough to bear weight must not glide.
-    fn floor_under(&self, frame: &Frame) -> f32 {
-        let lowest = frame.soles.iter().flatten().map(|point| point.y).fold(f32::MAX, f32::min);
-        if (PLANTED * self.scale..TOUCHING * self.scale).contains(&lowest) { lowest } else { 0.0 }
+    /// A figure that hovers low enough to bear weight must not glide. One that jumps only passes through.
+    fn floor_under(&self, frames: [&Frame; 2]) -> f32 {
+        let [was, is] = frames.map(|frame| frame.soles.iter().flatten().map(|it| it.y).fold(f32::MAX, f32::min));
+        let hovers = (PLANTED * self.scale..TOUCHING * self.scale).contains(&is) && (is - was).abs() < 1e-4;
+        if hovers { is } else { 0.0 }
     }
 
     /// A foot may roll or pivot, so only the planted point of it that moves least counts.
@@ -46,9 +47,8 @@ impl Inspection<'_> {
             let (mut slid, mut since) = (Vec3::ZERO, None);
             for (index, [before, now]) in self.frames.array_windows().enumerate() {
                 let points = before.soles[side as usize].into_iter().zip(now.soles[side as usize]);
-                let floors = [before, now].map(|frame| self.floor_under(frame));
-                let planted =
-                    points.filter(|(was, is)| (was.y - floors[0]).max(is.y - floors[1]) < PLANTED * self.scale);
+                let floor = self.floor_under([before, now]);
+                let planted = points.filter(|(was, is)| was.y.max(is.y) - floor < PLANTED * self.scale);
                 let moves = planted.map(|(was, is)| (is - was).with_y(0.0));
                 let Some(least) = moves.min_by(|one, other| one.length().total_cmp(&other.length())) else {
                     (slid, since) = (Vec3::ZERO, None);

@@ -25,6 +25,12 @@ fn planted_faults_are_caught() {
 }
 
 #[test]
+fn a_figure_cannot_glide_just_above_the_floor() {
+    let source = "phases: [{body: {legs: 0, hips: {at: [0, 0.012, 0]}}}, {body: {hips: {at: [0.5, 0.012, 0]}}}]";
+    assert!(clip(source).check().violations.iter().any(|it| it.fault == Fault::FootSliding));
+}
+
+#[test]
 fn each_kind_of_fault_can_be_written_and_is_measured() {
     for (source, fault, bone, value) in [
         ("{angles: degrees, body: {head: {turn: 70}}}", Fault::JointLimitExceeded, Bone::Head, 20.0),

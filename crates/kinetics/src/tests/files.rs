@@ -82,7 +82,8 @@ fn a_wrong_or_damaged_file_is_refused() {
         (whole[..whole.len() - 1].to_vec(), "cut short"),
         (Glb::default().to_bytes(), "plain glTF"),
         (changed("/nodes/1/children", json!([0])), "its own ancestor"),
-        (changed("/accessors/0/count", json!(4_000_000_000_u32)), "outside its buffer view"),
+        (changed("/accessors/0/count", json!(200_000)), "outside its buffer view"),
+        (changed("/accessors/0/count", json!(4_000_000_000_u32)), "more than 220000 values"),
         (changed("/extensions/VRMC_vrm_animation/humanoid/humanBones/head", json!(null)), "has no head"),
     ] {
         let error = Clip::from_vrma(&bytes).unwrap_err().in_full();
