@@ -57,7 +57,7 @@ fn the_readmes_commands_work() {
     let examples = [("~/.cursor/", ""), (" NAME", " @exalabs/ai-sdk"), ("TEXT", "hello"), ("PATH..", "code")];
     for command in commands {
         match command {
-            "toolyard serve" => yard.serve().stop(),
+            "toolyard serve" => assert_eq!(yard.serve().nobody().get("/livez").status, 200),
             _ => _ = yard.type_in(&examples.iter().fold(command.to_owned(), |line, (word, it)| line.replace(word, it))),
         }
     }

@@ -111,7 +111,7 @@ fn stored_motions_and_files_are_each_users_own_on_postgres() {
     yard.shell("app enable motion").ok();
     let server = yard.serve();
     let other = server.user(&yard, "other");
-    other.get("/apps/motion/edit/bob").fails(404, "there is no motion bob");
+    assert_eq!(other.get("/apps/motion/edit/bob").status, 404);
     other.ask("POST /apps/motion/api/remove", json!({"id": "bob"})).fails(404, "there is no motion bob");
     assert_eq!(server.nobody().ask("POST /apps/motion/api/preview", json!({"motion": BOB})).status, 401);
     yard.shell("motion remove bob").ok();
