@@ -39,7 +39,7 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
     let job = |at: usize| json!({"name": format!("Company {at}"), "position": "Engineer", "summary": words(at)});
     resume["work"] = (0..5 * scale).map(job).collect();
     write("resume.json", resume.to_string());
-    let phase = |at: usize| json!({"duration": 500, "body": {"head": {"y": [0.3, -0.3][at % 2]}}});
+    let phase = |at: usize| json!({"duration": 500, "body": {"head": {"y": 0.3 - 0.6 * (at % 2) as f64}}});
     let motion = json!({"name": "look", "phases": Value::from_iter((0..4 * scale).map(phase))});
     write("motion.json", motion.to_string());
     let reply = "Well-done,-that-worked!-".repeat(5 * scale);
