@@ -25,7 +25,10 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
         |count: usize, line: &dyn Fn(usize) -> Value| (0..count * scale).map(|at| format!("{}\n", line(at))).collect();
     let words = |at: usize| (0..12).map(|place| dictionary::english(at * 12 + place)).collect::<Vec<_>>().join(" ");
 
-    fs::rename(check::project(rig, 20 * scale, "[schema, shape.ts]").keep(), folder.join("shop")).unwrap();
+    let shop = check::project(rig, 20 * scale, "[schema, shape.ts]");
+    for name in ["blocks", "blocks.yml"] {
+        fs::rename(shop.path().join(name), folder.join(name)).unwrap();
+    }
     weave::plant(&folder.join("code"), 20_000 * scale, &mut fastrand::Rng::with_seed(7));
     devlog::make_history(&folder.join("history"), 100 * scale);
     let [(_, entries), ..] = dictionary::files(2000 * scale);
@@ -62,12 +65,7 @@ fn features(rig: &Rig, yard: &Yard, folder: &Path, scale: usize) -> Vec<Feature>
     let (word, patch) = (dictionary::english(55), json!({"basics": {"label": "Baker"}}));
     let feature = |command: &str, tool, input, page| Feature(command.replace("WORD", &word), tool, input, page);
     vec![
-        feature(
-            "check run --all --config shop/blocks.yml",
-            "check::run",
-            json!({"folder": folder.join("shop")}),
-            "check",
-        ),
+        feature("check run --all", "check::run", json!({"folder": folder}), "check"),
         feature("weave run", "weave::run", json!({}), "weave/default"),
         feature("weave search parse a number", "weave::search", json!({"query": "parse a number"}), ""),
         feature(
