@@ -86,7 +86,10 @@ pub(crate) async fn dispatch(platform: &Platform, arguments: &ArgMatches, consol
             console.text(&upload.id)
         }
         Command::Remove { id } => uploads::remove(platform, OWNER_ID, &id).await,
-        Command::Export { id, output } => std::fs::write(&output, repertoire::file(platform, OWNER_ID, &id).await?)
-            .cannot(format_args!("write {}", output.display())),
+        Command::Export { id, output } => toolyard_files::replace(
+            &output,
+            repertoire::file(platform, OWNER_ID, &id).await?,
+            toolyard_files::Keep::Document,
+        ),
     }
 }

@@ -161,7 +161,7 @@ fn has_ending(file: &Path, ending: &str) -> bool {
 }
 
 fn write(file: &Path, bytes: &[u8], report: &Report, console: &dyn Console) -> Result<()> {
-    std::fs::write(file, bytes).cannot(format_args!("write {}", file.display()))?;
+    toolyard_files::replace(file, bytes, toolyard_files::Keep::Document)?;
     console.remark(&format!("Wrote {}", file.display()));
     if !report.violations.is_empty() {
         let findings = ui::count(report.stats.total_violations, "finding");

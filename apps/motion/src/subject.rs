@@ -24,9 +24,8 @@ pub(crate) fn read_file(file: &Path) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read_all(input: impl Read, name: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_GLB_BYTES as u64 + 1).read_to_end(&mut bytes).cannot(format_args!("read {name}"))? > MAX_GLB_BYTES
-    {
+    let bytes = toolyard_files::read_bounded(input, MAX_GLB_BYTES).cannot(format_args!("read {name}"))?;
+    if bytes.len() > MAX_GLB_BYTES {
         return Err(ErrorKind::TooLarge.error(format!("{name} passes the limit of {} MiB", MAX_GLB_BYTES >> 20)));
     }
     Ok(bytes)

@@ -43,7 +43,7 @@ pub(crate) struct Schemas<'a> {
 
 /// What it refers to in the document, or else itself.
 pub(crate) fn target_of<'a>(document: &'a Value, value: &'a Value) -> &'a Value {
-    value["$ref"].as_str().and_then(|reference| document.pointer(reference.strip_prefix('#')?)).unwrap_or(value)
+    value["$ref"].as_str().and_then(|reference| resolve(document, reference).ok()).unwrap_or(value)
 }
 
 impl<'a> Schemas<'a> {

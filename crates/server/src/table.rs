@@ -193,9 +193,11 @@ impl Route {
         let page = is_for_a_person.then(|| request.uri().clone());
         let (mut audited, is_for_any_site) = (None, self.is_for_any_site(&server, &request));
         let mut response =
-            self.handle(server.clone(), request, &mut audited).await.unwrap_or_else(|refusal| match page {
-                Some(page) => crate::pages::refuse(refusal, &page),
-                None => refusal.respond(self.is_executor),
+            self.handle(server.clone(), request, is_for_any_site, &mut audited).await.unwrap_or_else(|refusal| {
+                match page {
+                    Some(page) => crate::pages::refuse(refusal, &page),
+                    None => refusal.respond(self.is_executor),
+                }
             });
         if let Some(entry) = audited {
             Box::pin(crate::audit::end(&server, *entry, &mut response)).await;
@@ -215,9 +217,9 @@ impl Route {
         &self,
         server: Arc<Server>,
         request: Request,
+        is_for_any_site: bool,
         audited: &mut Option<Box<Audited>>,
     ) -> Handled<Response> {
-        let is_for_any_site = self.is_for_any_site(&server, &request);
         let (mut head, body) = request.into_parts();
         let params = RawPathParams::from_request_parts(&mut head, &())
             .await

@@ -9,7 +9,7 @@ use toolyard_realm::actor::Memory;
 use toolyard_realm::{Address, Who, words};
 use toolyard_registry::Caller;
 use toolyard_store::OWNER_ID;
-use toolyard_types::{Context, ErrorKind, Result, Scope, Silent};
+use toolyard_types::{ErrorKind, Result, Scope, Silent};
 
 use crate::host::Host;
 use crate::tools::CHARACTER;
@@ -114,7 +114,7 @@ async fn brief(host: &Host, who: Who, address: Option<&Address>) -> Result<(Stri
         None => "It is your time to think.".into(),
     };
     let (memories, query) = (Vec::from(mind.memories), said.unwrap_or(mind.current_goal.clone()));
-    let recalled = tokio::task::spawn_blocking(move || recall(&memories, speaker.as_deref(), &query));
+    let recalled = toolyard_app::off_the_runtime(move || recall(&memories, speaker.as_deref(), &query));
     let situation = json!({
         "name": actor.name,
         "persona": mind.persona,
@@ -124,7 +124,7 @@ async fn brief(host: &Host, who: Who, address: Option<&Address>) -> Result<(Stri
         "lastThought": mind.last_thought,
         "yourQuest": mind.quest,
         "liking": mind.relationships,
-        "memories": recalled.await.cannot("search a character's memories")??,
+        "memories": recalled.await?,
         "overheard": heard[heard.len().saturating_sub(MEMORIES_SHOWN)..],
         "view": view,
     });
