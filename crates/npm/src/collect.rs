@@ -1,9 +1,9 @@
 //! Keeps the cache under its size. All that goes can be installed again from the database.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
+use walkdir::os::unix::MetadataExt;
 
 use bytesize::ByteSize;
 use toolyard_types::{ContentHash, Context, Result};

@@ -68,7 +68,7 @@ fn add_folder(archive: &mut tar::Builder<impl io::Write>, home: &Path, name: &st
             let (entry, mut header) = (entry?, tar::Header::new_gnu());
             let (path, kind) = (entry.path(), entry.file_type());
             let name = Path::new(name).join(path.strip_prefix(&root).unwrap_or(path));
-            header.set_metadata(&entry.metadata()?);
+            header.set_metadata(&path.symlink_metadata()?);
             header.set_size(0);
             if kind.is_dir() {
                 archive.append_data(&mut header, name, io::empty())
