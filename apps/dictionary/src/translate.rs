@@ -121,11 +121,11 @@ fn slots_of(dictionary: &Dictionary, text: &str, direction: Direction) -> Result
     let find = |source: &str| match direction {
         Direction::ToEnglish => dictionary.look_up(source),
         Direction::ToLanguage => {
-            let (phrase, bare) = (spelling::words(source).join(" "), spelling::phrase(source));
+            let spaced = |text: &str| Vec::from_iter(spelling::words_in(&spelling::plain(text))).join(" ");
+            let (phrase, bare) = (spaced(source), spelling::phrase(source));
             // The index has neither apostrophes nor a leading `to` or `a`, so the entry must show that it has them.
             let has_apostrophe = |text: &str| text.trim_matches(APOSTROPHES).contains(APOSTROPHES);
-            let is_it =
-                |own: &str| spelling::words(own).join(" ") == phrase && has_apostrophe(own) == has_apostrophe(source);
+            let is_it = |own: &str| spaced(own) == phrase && has_apostrophe(own) == has_apostrophe(source);
             let fits = |number: &u32| {
                 (bare == phrase && !has_apostrophe(source))
                     || dictionary.entry(*number).is_some_and(|entry| {

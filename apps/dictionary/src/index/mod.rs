@@ -19,7 +19,7 @@ use toolyard_community::{Book, Guard, Record, Shelf};
 use toolyard_types::Result;
 
 use self::alphabet::Alphabet;
-use self::terms::{Posting, Terms};
+use self::terms::{Postings, Terms};
 use crate::LIBRARY;
 use crate::entry::Entry;
 
@@ -35,6 +35,8 @@ pub(crate) enum List {
     InEquivalents,
     InDefinitions,
 }
+
+const LISTS: usize = List::InDefinitions as usize + 1;
 
 pub(crate) struct Index {
     pub shelf: Arc<Shelf>,
@@ -59,8 +61,8 @@ pub(crate) struct Card {
 /// What one thread has made of some entries.
 #[derive(Default)]
 struct Batch {
-    cards: Vec<(u32, Guard, Card)>,
-    postings: [Vec<Posting>; 6],
+    cards: Vec<(u32, Guard, Arc<Card>)>,
+    postings: [Postings; LISTS],
 }
 
 impl Batch {
@@ -68,24 +70,37 @@ impl Batch {
         let Some(body) = record.body() else { return };
         let entry = Entry { number: record.number, body };
         let (word, equivalents) = (entry.word(), entry.equivalents());
-        let (key, parts) = (spelling::key(&word), spelling::words(&word));
-        let mut post = |list: List, terms: Vec<String>| {
-            self.postings[list as usize].extend(terms.iter().map(|term| Posting::new(term, record.number)));
-        };
-        post(List::Sounds, vec![spelling::sound(&key)]);
-        post(List::Headwords, vec![key]);
-        post(List::Parts, if parts.len() > 1 { parts } else { Vec::new() });
-        post(List::Equivalents, equivalents.iter().flat_map(|text| spelling::phrases(text)).collect());
-        post(List::InEquivalents, spelling::words(&equivalents.join(" ")));
-        post(List::InDefinitions, spelling::words(&entry.definitions().join(" ")));
+        let mut post = |list: List, term: &str| self.postings[list as usize].add(term, record.number);
+        let (key, plain) = (spelling::key(&word), spelling::plain(&word));
+        post(List::Headwords, &key);
+        post(List::Sounds, &spelling::sound(&key));
+        if spelling::words_in(&plain).count() > 1 {
+            spelling::words_in(&plain).for_each(|part| post(List::Parts, part));
+        }
+        equivalents.iter().flat_map(|text| spelling::phrases(text)).for_each(|it| post(List::Equivalents, &it));
+        for (list, texts) in [(List::InEquivalents, equivalents), (List::InDefinitions, entry.definitions())] {
+            spelling::words_in(&spelling::plain(&texts.join(" "))).for_each(|word| post(list, word));
+        }
         let card = Card {
             places: alphabet.places(&word),
             word: spelling::exact(&word),
             class: spelling::exact(&entry.text("type")),
             is_verified: entry.is_verified(),
         };
-        self.cards.push((record.number, Guard::of(&entry.body), card));
+        self.cards.push((record.number, Guard::of(&entry.body), card.into()));
     }
+}
+
+fn alphabetical(numbers: &[u32], cards: &[Arc<Card>]) -> Vec<u32> {
+    let key = |number: &u32| {
+        let card = &cards[*number as usize];
+        // The first letters settle most comparisons without a visit to the card.
+        let head: [u32; 6] = std::array::from_fn(|at| card.places.get(at).copied().unwrap_or(0));
+        (head, &card.places, &card.word, *number)
+    };
+    let mut keys = Vec::from_iter(numbers.iter().map(key));
+    keys.sort();
+    keys.into_iter().map(|(.., number)| number).collect()
 }
 
 impl Index {
@@ -120,24 +135,21 @@ impl Index {
             numbers.iter().for_each(|number| batch.add(&shelf.records[number - 1], &alphabet));
             batch
         };
-        let (batches, mut added): (Vec<Batch>, [Vec<Posting>; 6]) =
-            (changed.par_chunks(4096).map(read).collect(), Default::default());
+        let batches: Vec<Batch> = changed.par_chunks(4096).map(read).collect();
         changed.iter().for_each(|number| slots[*number] = None);
         order.retain(|number| is_kept[*number as usize]);
-        for batch in batches {
-            added.iter_mut().zip(batch.postings).for_each(|(all, more)| all.extend(more));
-            for (number, guard, card) in batch.cards {
-                slots[number as usize] = Some((guard, card.places[0]));
-                cards[number as usize] = card.into();
-                order.push(number);
-            }
+        for (number, guard, card) in batches.iter().flat_map(|batch| &batch.cards) {
+            slots[*number as usize] = Some((*guard, card.places[0]));
+            cards[*number as usize] = card.clone();
+            order.push(*number);
         }
-        order.par_sort_by_key(|number| (&cards[*number as usize].places, &cards[*number as usize].word, *number));
         let blank = Terms::default();
-        let update = |(list, added): (usize, Vec<Posting>)| {
+        let update = |list: usize| {
+            let added = batches.iter().map(|batch| &batch.postings[list]);
             earlier.map_or(&blank, |it| &it.terms[list]).with(|number| is_kept[number as usize], added)
         };
-        let terms = added.into_par_iter().enumerate().map(update).collect();
+        let (order, terms) =
+            rayon::join(|| alphabetical(&order, &cards), || (0..LISTS).into_par_iter().map(update).collect());
         Self { shelf, alphabet, slots, cards, order, terms }
     }
 
@@ -147,6 +159,6 @@ impl Index {
 
     /// Whoever may see them.
     pub fn having(&self, list: List, term: &str) -> impl Iterator<Item = u32> + use<'_> {
-        self.list(list).exactly(term).iter().map(|posting| posting.number)
+        self.list(list).exactly(term).iter().copied()
     }
 }

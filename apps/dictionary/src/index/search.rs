@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::terms::Posting;
 use super::{Index, List, spelling};
 
 const MAX_WORDS: usize = 20;
@@ -110,8 +109,8 @@ impl Hits<'_> {
     }
 }
 
-fn numbers(postings: &[Posting]) -> impl Iterator<Item = u32> {
-    postings.iter().map(|posting| posting.number)
+fn numbers(postings: &[u32]) -> impl Iterator<Item = u32> {
+    postings.iter().copied()
 }
 
 impl Index {

@@ -1,7 +1,7 @@
 //! The forms under which a word is found, from the strictest to the most forgiving.
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Orthographies of one language differ in these, as do the guesses of someone who has only heard a word.
 #[rustfmt::skip]
@@ -14,16 +14,20 @@ const ALIKE: [(&str, &str); 13] = [
 pub(crate) fn exact(word: &str) -> String {
     match word.is_ascii() {
         true => word.trim().to_ascii_lowercase(),
-        false => word.trim().to_lowercase().replace(['’', '‘', 'ʼ', 'ʻ', 'ꞌ'], "'").nfc().collect(),
+        false => {
+            let lower = word.trim().to_lowercase().replace(['’', '‘', 'ʼ', 'ʻ', 'ꞌ'], "'");
+            if is_nfc(&lower) { lower } else { lower.nfc().collect() }
+        }
     }
 }
 
 /// With no accents or apostrophes, and letters that a keyboard lacks spelt out. The vowel signs of other scripts stay.
 pub(crate) fn plain(text: &str) -> String {
-    let (exact, mut plain) = (exact(text), String::with_capacity(text.len()));
+    let exact = exact(text);
     if exact.is_ascii() && !exact.contains(['\'', '`']) {
         return exact;
     }
+    let mut plain = String::with_capacity(text.len());
     for letter in exact.nfkd() {
         match letter {
             '\u{300}'..='\u{36f}' | '\u{1dc0}'..='\u{1dff}' | '\'' | '`' | 'ʔ' | 'ː' => {}
@@ -49,13 +53,14 @@ pub(crate) fn is_of_a_word(letter: char) -> bool {
     letter.is_alphanumeric() || (!letter.is_ascii() && is_combining_mark(letter))
 }
 
-pub(crate) fn words(text: &str) -> Vec<String> {
-    plain(text).split(|letter| !is_of_a_word(letter)).filter(|word| !word.is_empty()).map(String::from).collect()
+/// Of text that is [`plain`].
+pub(crate) fn words_in(plain: &str) -> impl Iterator<Item = &str> + Clone {
+    plain.split(|letter| !is_of_a_word(letter)).filter(|word| !word.is_empty())
 }
 
 /// A headword's plain words, run together.
 pub(crate) fn key(word: &str) -> String {
-    Some(words(word).concat()).filter(|key| !key.is_empty()).unwrap_or_else(|| exact(word))
+    Some(String::from_iter(words_in(&plain(word)))).filter(|key| !key.is_empty()).unwrap_or_else(|| exact(word))
 }
 
 /// Of a [`key`]. Doubled letters count once.
@@ -74,8 +79,9 @@ pub(crate) fn sound(key: &str) -> String {
 
 /// English as it is matched whole: `to swim` is `swim`, and `a boat` is `boat`.
 pub(crate) fn phrase(english: &str) -> String {
-    let words = words(english);
-    let has_lead = words.len() > 1 && ["a", "an", "the", "to"].contains(&&*words[0]);
+    let plain = plain(english);
+    let words = Vec::from_iter(words_in(&plain));
+    let has_lead = words.len() > 1 && ["a", "an", "the", "to"].contains(&words[0]);
     words[usize::from(has_lead)..].join(" ")
 }
 
