@@ -25,13 +25,10 @@ fn start_of(day: NaiveDate) -> Option<DateTime<Local>> {
 /// A day stands for its first second, or with `is_end` for its last.
 fn moment(typed: &str, is_end: bool, now: DateTime<Local>) -> Result<DateTime<Local>> {
     let (typed, today) = (typed.trim(), now.date_naive());
-    let spellings = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%B %d, %Y", "%d-%B-%Y"];
     let day = match &*typed.to_lowercase() {
         "today" => Some(today),
         "yesterday" => today.pred_opt(),
-        _ => spellings
-            .iter()
-            .find_map(|it| NaiveDate::parse_from_str(typed, it).ok().filter(|day| (1000..=9999).contains(&day.year()))),
+        _ => toolyard_files::dates::day(typed, None).ok(),
     };
     let of_day = |day: NaiveDate| if is_end { Some(start_of(day.succ_opt()?)? - SECOND) } else { start_of(day) };
     let of_time = || {
@@ -42,13 +39,16 @@ fn moment(typed: &str, is_end: bool, now: DateTime<Local>) -> Result<DateTime<Lo
         let age = typed.trim_end_matches("ago").replace(|it: char| it == '.' && typed.ends_with(".ago"), " ");
         now.checked_sub_signed(TimeDelta::from_std(humantime::parse_duration(age.trim()).ok()?).ok()?)
     };
-    day.and_then(of_day).or_else(of_time).or_else(of_age).filter(|it| (1000..=9999).contains(&it.year())).ok_or_else(
-        || {
+    // `1d 1h 10m` has the numbers of a day too.
+    of_time()
+        .or_else(of_age)
+        .or_else(|| day.and_then(of_day))
+        .filter(|it| (1000..=9999).contains(&it.year()))
+        .ok_or_else(|| {
             let error = ErrorKind::InvalidInput
                 .error(format!("`{}` is not a date that reads only one way", text::head(typed, 100)));
             error.hint("write it as 2027-01-31, 31 Jan 2027, 2027-01-31 09:00, yesterday, or 2 weeks ago")
-        },
-    )
+        })
 }
 
 impl Period {
@@ -78,7 +78,15 @@ mod tests {
     fn a_date_is_read_as_people_type_it_unless_it_is_ambiguous() {
         let now = local("2027-02-14T12:00:00".parse().unwrap()).unwrap();
         let read = |typed| moment(typed, false, now).map(|time| time.format("%F %R").to_string()).ok();
-        for typed in ["2027-01-31", " 2027/1/31", "20270131", "31 jan 2027", "January 31, 2027", "2027-01-31T00:00"] {
+        for typed in [
+            "2027-01-31",
+            " 2027/1/31",
+            "20270131",
+            "31 jan 2027",
+            "January 31st, 2027",
+            "31/1/2027",
+            "2027-01-31T00:00",
+        ] {
             assert_eq!(read(typed).unwrap(), "2027-01-31 00:00", "{typed}");
         }
         for typed in ["2 weeks ago", "14d", "2.weeks.ago"] {

@@ -20,7 +20,7 @@ pub fn from_text(cell: &str) -> String {
 }
 
 /// The line on which a quoted cell starts, if it runs on to other lines and does not end as a cell does.
-pub fn open_quote_in(csv: &str, separator: u8) -> Option<usize> {
+pub(crate) fn open_quote_in(csv: &str, separator: u8) -> Option<usize> {
     let (bytes, mut at) = (csv.as_bytes(), 0);
     let is_between_cells = |byte: Option<&u8>| byte.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte));
     let next_quote = |from: usize| Some(from + csv[from..].find('"')?);

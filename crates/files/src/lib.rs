@@ -1,6 +1,8 @@
-//! Reads and replaces files, and holds what every reader of YAML or CSV must heed.
+//! Reads and replaces files, and holds what every reader of YAML, CSV or dates must heed.
 
 pub mod csv;
+pub mod dates;
+pub mod sheet;
 
 use std::ffi::OsStr;
 use std::fs::{File, Permissions};

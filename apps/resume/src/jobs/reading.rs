@@ -1,10 +1,11 @@
 //! Postings from JSON, JSON Lines or CSV, each put in the job schema's form.
 
 use serde_json::{Value, json};
+use toolyard_files::dates::is_day_first;
 use toolyard_types::{Result, text};
 
 use crate::document::{Loose, invalid, parse_json, schema};
-use crate::sheet::{Sheet, bare, is_day_first, iso_date};
+use crate::sheet::{Sheet, bare, iso_date};
 
 const MAX_POSTING_BYTES: usize = 256 * 1024;
 /// Each field, with the bare names that it goes by. Of two in one posting, the earlier is taken.

@@ -1,61 +1,26 @@
 //! CSV, as spreadsheets save and open it.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
-use toolyard_files::csv::{as_text, from_text, is_formula, open_quote_in};
+use toolyard_files::csv::{as_text, from_text, is_formula};
+use toolyard_files::sheet::Sheet;
 use toolyard_types::Result;
 
 use super::Document;
 use crate::{Body, Kind, Shape};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-const MAX_TITLE_ROWS: usize = 30;
 /// Starts the heading of a column that is about the whole book.
 const META: &str = "meta.";
 /// Starts the heading of a field whose own name would be read as another's.
 const LITERAL: &str = "field.";
 
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
-
-/// A row that names some field, under one separator.
-struct Headings {
-    /// How many rows are above it.
-    above: usize,
-    separator: u8,
-    row: csv::StringRecord,
-    known: usize,
-    filled: usize,
-}
-
-/// A title may name a field, and so may an entry. The headings are the first such row that is as wide as the best.
-fn headings_in(text: &str, shape: &Shape) -> Option<Headings> {
-    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-        let rows = reader(text, separator).into_records().map_while(Result::ok).take(MAX_TITLE_ROWS).enumerate();
-        rows.map(move |(above, row)| {
-            let known =
-                row.iter().filter_map(|cell| Some(shape.field_called(cell)?.name)).collect::<HashSet<_>>().len();
-            Headings { above, separator, known, filled: row.iter().filter(|cell| !cell.trim().is_empty()).count(), row }
-        })
-    });
-    let mut all: Vec<Headings> = candidates.filter(|it| it.known > 0).collect();
-    let separator = all.iter().min_by_key(|it| (it.filled < 2, it.above, Reverse(it.known)))?.separator;
-    all.retain(|it| it.separator == separator);
-    let width = all.iter().min_by_key(|it| (Reverse(it.known), it.filled < 2, it.above))?.filled;
-    all.into_iter().find(|it| it.filled >= width)
-}
-
 pub(super) fn read(mut document: Document, text: &str, shape: &Shape) -> Result<Document> {
-    let Some(Headings { above, separator, row: headings, .. }) = headings_in(text, shape) else {
+    let Some(sheet) = Sheet::find(text, |heading| Some(shape.field_called(heading)?.name)) else {
         let usual = shape.on_forms().take(4).map(|field| field.name).collect::<Vec<_>>().join(",");
         return Err(document.fault("has no row of headings").hint(format!("start it with a row such as: {usual}")));
     };
-    if let Some(line) = open_quote_in(text, separator) {
-        return Err(document.fault(format!("has a quote that is not closed, on line {line}")).hint("close it"));
-    }
+    let (headings, rows) = (&sheet.headings, sheet.rows().map_err(|fault| document.fault(fault).hint("close it"))?);
     let name_of = |heading: &str| match heading.trim_start().strip_prefix(LITERAL) {
         Some(name) => name.to_owned(),
         None => shape.field_called(heading).map_or(heading.trim(), |field| field.name).to_owned(),
@@ -63,19 +28,14 @@ pub(super) fn read(mut document: Document, text: &str, shape: &Shape) -> Result<
     let columns: Vec<(String, bool)> = headings.iter().map(|it| (name_of(it), it.trim().starts_with(META))).collect();
     let mut seen = HashSet::new();
     // Of two columns that mean one field, and no list, the second keeps its own heading.
-    let columns: Vec<(String, bool, Kind)> = (columns.into_iter().zip(&headings))
+    let columns: Vec<(String, bool, Kind)> = (columns.into_iter().zip(headings))
         .map(|((name, is_meta), heading)| match shape.kind_of(&name) {
             kind if seen.insert(name.clone()) || matches!(kind, Kind::Lines | Kind::Terms) => (name, is_meta, kind),
             _ => (heading.trim().to_owned(), is_meta, Kind::Text),
         })
         .collect();
-    for row in reader(text, separator).into_records().skip(above + 1) {
-        let row = row.map_err(|fault| document.fault(format!("is not CSV: {fault}")))?;
-        let (line, mut body) = (row.position().map_or(0, csv::Position::line), Body::new());
-        // Sheets that were joined repeat their headings, and one that was pasted from a chat ends in a fence.
-        if row == headings || row.as_slice().trim() == "```" {
-            continue;
-        }
+    for (line, row) in rows {
+        let mut body = Body::new();
         for (place, cell) in row.iter().enumerate() {
             let cell = &from_text(cell);
             let column = columns.get(place).filter(|(name, ..)| !name.is_empty());
