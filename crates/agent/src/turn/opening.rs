@@ -216,7 +216,7 @@ impl Agents {
             (self.agent_of(caller, &row).await?, ConversationState::of(&row) == ConversationState::Stopped);
         let mut thread = self.load(row, defined.as_deref()).await?;
         if thread.memo.extras.never_resumes {
-            return Err(ErrorKind::Conflict.error("that run cannot be resumed").hint("send a new message"));
+            return Err(ErrorKind::Denied.error("that run cannot be resumed").hint("send a new message"));
         }
         if was_stopped {
             thread.unanswered().0.iter().for_each(|call| thread.push_result(call, MAY_HAVE_RUN.into(), true));

@@ -85,3 +85,31 @@ fn talk_and_new_characters_have_limits() {
     assert!(make("Ada").unwrap_err().contains("taken") && make("a b c").is_err());
     assert_eq!((0..7).filter(|number| make(&format!("twin{number}")).is_ok()).count(), 5);
 }
+
+#[test]
+fn anyone_may_clear_what_a_banned_player_built() {
+    let (mut world, ada) = world();
+    let bob = world.visit("other key", "bob").unwrap();
+    for who in [ada, bob] {
+        walk(&mut world, who, Walk { x: Some(-9), y: Some(9), ..Walk::default() });
+    }
+    world.act(ada, build(Work::Fence, -9, 10)).unwrap();
+    assert!(world.act(bob, Action::Demolish(spot(-9, 10))).unwrap_err().contains("made by you"));
+    world.change(ada).is_banned = true;
+    world.act(bob, Action::Demolish(spot(-9, 10))).unwrap();
+    assert!(world.map.tile(Point::new(-9, 10)).is_open());
+}
+
+#[test]
+fn a_player_who_is_fenced_in_can_go_back_to_the_start() {
+    let (mut world, ada) = world();
+    let start = world.actors[ada].position;
+    walk(&mut world, ada, Walk { x: Some(-9), y: Some(10), ..Walk::default() });
+    for (x, y) in [(-10, 10), (-8, 10), (-9, 9), (-9, 11)] {
+        world.act(ada, build(Work::Fence, x, y)).unwrap();
+    }
+    let out = Walk { x: Some(start.x), y: Some(start.y), ..Walk::default() };
+    assert!(world.act(ada, Action::Walk(out)).unwrap_err().contains("`the start`"));
+    walk_to(&mut world, ada, "The Start");
+    assert_eq!(world.actors[ada].position, start);
+}

@@ -88,3 +88,21 @@ fn any_bytes_may_be_typed() {
         assert!(session.frame(&mut world).is_some_and(|frame| !frame.is_empty()));
     }
 }
+
+#[test]
+fn keys_do_nothing_after_a_ban_or_late_in_a_flood() {
+    let (mut world, ada) = crate::world();
+    let (mut session, mut screen) = (Session::open(&mut world, "key", Depth::Indexed), terminal((80, 24)));
+    session.input(&mut world, format!("{}tflooded\r", "h".repeat(100)).as_bytes());
+    session.input(&mut world, format!("tpasted{}\r", " text".repeat(20)).as_bytes());
+    show(&mut session, &mut world, &mut screen);
+    let shown = screen.screen().contents();
+    assert!(shown.contains("pasted") && !shown.contains("flooded"), "{shown}");
+
+    let before = world.actors[ada].position;
+    world.change(ada).is_banned = true;
+    session.input(&mut world, b"d");
+    session.frame(&mut world);
+    assert_eq!(world.actors[ada].position, before);
+    assert!(session.farewell.unwrap().contains("banned"));
+}

@@ -154,3 +154,20 @@ fn a_model_draws_a_landmark_once_and_a_slow_one_holds_up_nobody() {
     find(yard.connect("ada", port).sees("online"));
     assert!(!json!(mock.requests()).to_string().contains("Herongate"));
 }
+
+#[test]
+fn a_thought_stops_at_its_share_of_tokens_and_nobody_can_resume_it() {
+    let mock = ModelMock::start();
+    let yard = TestYard::new().with_models(&mock).with_world("think_every = '100years'\ndaily_tokens = 1");
+    yard.act("createCharacter", json!({"name": "pip", "persona": "a fisher"}));
+    let mut endless = calls("world--look", json!({}));
+    endless["repeats"] = true.into();
+    mock.script([endless]);
+    let (_world, _) = yard.serve_world();
+    let heard = yard.act("say", json!({"text": "Hello", "to": "pip"}))["heard"].to_string();
+    assert!(heard.contains("Pip: "), "{heard}");
+    assert_eq!(mock.requests().len(), 1);
+
+    let conversations = yard.shell("agent history --json").json();
+    yard.shell(&format!("agent resume {}", column(&conversations, "id")[0])).fails_with("cannot be resumed");
+}
