@@ -12,30 +12,30 @@ use super::pinned::Pinned;
 use super::pnpm::{Pnpm, Versions};
 use crate::Npm;
 
-const PNPM_VERSION: &str = "12.31.0";
+const PNPM_VERSION: &str = "12.32.0";
 
 /// pnpm's package for this platform, and the SHA-512 published for it.
 const PNPM_PACKAGE: (&str, &str) =
     match (cfg!(target_os = "macos"), cfg!(target_env = "musl"), cfg!(target_arch = "aarch64")) {
         (true, _, true) => {
-            ("darwin-arm64", "3lh5EZ3/x7mqcmhMcPeQNesUEP7cshw/xi2hiC7Agsv0MtFXaDuEYXSBafADmVjh04zKNQSbDoM3sLvnujHSiw==")
+            ("darwin-arm64", "TTWDhyK0ZBGpTPcRh4cvJSAmm2aW8/+F2ACcPdr7bmdg375BRqKn/hjNQqnHVHjZ4r6luIQ9X1h6lOYsh+vicA==")
         }
         (true, _, false) => {
-            ("darwin-x64", "n42JtIdYRR2a+hjSscRH18q0igZPhr5mX8DOyRpRBX48pRwgRftlarqQwZZQ4etadE17+NHJX3rlS77940fWCQ==")
+            ("darwin-x64", "2P/myy9mGGMzfnYQI5CS30jJV31zFEFwd7Pr9qysX79UqNLRQ4hi49DVPSnULc71mxGao5M2eF/pzNj0zs0Ysg==")
         }
         (_, true, true) => (
             "linux-arm64-musl",
-            "LNjpKM5x3Nu2LqIHfn1QBD6CssAPcpUeOlnwPW8+hTEl9SXm+X0GIm749YiI4e8ZEKCvUgnkJCtNjA3CRCMAlg==",
+            "Z5tn3FXb2Q1/FjPBLgaaSVWBkvr26ylNja4rhhzCKrJqwUUqcuNTl/8nj9qXWDNGyd2PfMjglWVToxuw2TDb0Q==",
         ),
         (_, true, false) => (
             "linux-x64-musl",
-            "50WiKd0HLE2qx21OzK+l1WBGOxJJlyE7d/Cg++UH6WLxIxptK7RNbHbF7pgz0qXtOtZP5pUKLf/W1CpK3iRlMg==",
+            "3EqqWYrkAdUZdahKaZ9Crs2saZw/3mvCJqlj2Giv1128FBt23mMTZGJxIIDl84zlTbSrbMZVUeum0lXMM7AA2Q==",
         ),
         (_, false, true) => {
-            ("linux-arm64", "zsHXvsTqMDcydOY6DGD4JeNqWJD74IGPk+UodofXCAqBQza1BKnatmJJgoryqP6Mspnc4+cIdGXSlykB4mwbHg==")
+            ("linux-arm64", "IpJWj8XFGRYnH509APQ/Gx8f1LakJ9O62PpV2qUwNIPy+8+oNE7Ox+7Xn1flNdX9XcTS0ru7FbgI0P3NTMAEvA==")
         }
         (_, false, false) => {
-            ("linux-x64", "FbXjzFxWxRxmNgeD6M6/YIHQuA+z3/hyvlPqCvrfe8aN0vekv+QUp7FrutIwqd2iqhOSuZWQHCTulRdCV/Qz6g==")
+            ("linux-x64", "vizTZQbkZUrV1dpgCJf3driaohfK2bNaIq6NR1Vu7iv3rnXbWzev44dprTCowFMUW9nICB7q8sbYtoxToFwvjA==")
         }
     };
 

@@ -163,7 +163,7 @@ fn the_default_figures_are_valid_and_files_come_back_whole() {
         exported(&yard, id);
         let mut validator = Command::new(node());
         validator
-            .args(["-e", validate, &provided("TOOLYARD_TEST_GLTF_VALIDATOR")])
+            .args(["-e", validate, &format!("{}/node_modules/gltf-validator", provided("TOOLYARD_TEST_MOTION_PEERS"))])
             .arg(yard.path(&format!("{id}.glb")));
         assert_eq!(String::from_utf8_lossy(&validator.output().unwrap().stdout), "0 errors, 0 warnings\n", "{id}");
     }
