@@ -43,8 +43,7 @@ pub(crate) async fn show(platform: &Platform, Visit { caller, path, window, .. }
     struct Runs<'a> {
         runs: &'a [Run],
     }
-    let mut runs = history::list(platform, &caller.user, Window { limit: window.limit + 1, ..window }).await?;
-    let has_more = runs.drain(runs.len().min(window.limit as usize)..).len() > 0;
+    let (runs, has_more) = window.cut(history::list(platform, &caller.user, window.ahead()).await?);
     Ok(Page::Shown { title: "Checks".into(), body: Html::of(&Runs { runs: &runs }), has_more })
 }
 
@@ -66,12 +65,8 @@ async fn one(platform: &Platform, run: Run, window: Window) -> Result<Page> {
         }
     }
     let all = run.brief.blocks().map(|(name, after)| Change { name, before: before.remove(name), after });
-    let mut all = all
+    let all = all
         .filter(|change| !change.after.is_empty() || change.before.as_ref().is_some_and(|issues| !issues.is_empty()));
-    let changes = all.by_ref().skip(window.offset as usize).take(window.limit as usize).collect();
-    Ok(Page::Shown {
-        title: run.name.clone(),
-        body: Html::of(&Shown { run: &run, changes }),
-        has_more: all.next().is_some(),
-    })
+    let (changes, has_more) = window.over(all);
+    Ok(Page::Shown { title: run.name.clone(), body: Html::of(&Shown { run: &run, changes }), has_more })
 }

@@ -82,12 +82,9 @@ pub(crate) async fn answer(platform: &Platform, visit: Visit<'_>) -> Result<Page
     Ok(match (&path[..], visit.body) {
         ([], None) => {
             let query: Form = serde_urlencoded::from_str(visit.query).map_err(invalid)?;
-            let all = shelf.list(&query.q).await?;
-            let (first, most) = (visit.window.offset as usize, visit.window.limit as usize);
-            let rest = all.get(first..).unwrap_or_default();
-            let library =
-                Library { assets: folder_of(&Motions), query: &query.q, motions: &rest[..most.min(rest.len())] };
-            Page::Shown { title: "Motions".into(), body: Html::of(&library), has_more: rest.len() > most }
+            let (motions, has_more) = visit.window.over(shelf.list(&query.q).await?);
+            let library = Library { assets: folder_of(&Motions), query: &query.q, motions: &motions };
+            Page::Shown { title: "Motions".into(), body: Html::of(&library), has_more }
         }
         (["new"], None) => editor("", &command::starter("New motion", "", &[]), false),
         (["edit", id], None) => {

@@ -1,12 +1,9 @@
 //! The app's tables.
 
-use sea_orm::sea_query::OnConflict;
-use sea_orm::{
-    ActiveModelTrait, ConnectionTrait, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
-};
+use sea_orm::ConnectionTrait;
 use toolyard_model::Message;
 use toolyard_store::Packed;
-use toolyard_store::apps::{Migration, index, table};
+use toolyard_store::apps::{Migration, Row, index, put_all, table};
 use toolyard_types::{Context, Result};
 
 pub(crate) fn migrations() -> Vec<Migration> {
@@ -141,17 +138,8 @@ toolyard_store::table! {
     }
 }
 
-/// Adds rows, or replaces those that have their keys.
-pub(crate) async fn put<M, A>(database: &impl ConnectionTrait, rows: Vec<M>) -> Result<()>
-where
-    M: ModelTrait<Entity: EntityTrait<Model = M, ActiveModel = A>> + IntoActiveModel<A>,
-    A: ActiveModelTrait<Entity = M::Entity>,
-{
-    let mut replace = OnConflict::columns(<M::Entity as EntityTrait>::PrimaryKey::iter().map(|key| key.into_column()));
-    replace.update_columns(<M::Entity as EntityTrait>::Column::iter());
-    let insert =
-        <M::Entity as EntityTrait>::insert_many(rows.into_iter().map(M::into_active_model)).on_conflict(replace);
-    insert.exec_without_returning(database).await.cannot("write to the database").map(drop)
+pub(crate) async fn put(database: &impl ConnectionTrait, rows: Vec<impl Row>) -> Result<()> {
+    put_all(database, rows).await.cannot("write to the database")
 }
 
 /// PostgreSQL cannot keep a NUL in text.

@@ -32,11 +32,6 @@ fn style() -> String {
     format!("{}/weave.css", assets::folder_of(&crate::Weave))
 }
 
-fn windowed<'a>(all: impl Iterator<Item = &'a Match>, window: Window) -> (Vec<&'a Match>, bool) {
-    let mut rest = all.skip(window.offset as usize);
-    (rest.by_ref().take(window.limit as usize).collect(), rest.next().is_some())
-}
-
 pub(crate) async fn show(platform: &Platform, Visit { caller, path, window, .. }: Visit<'_>) -> Result<Page> {
     if caller.user.is_empty() {
         return Err(ErrorKind::Unauthenticated.error("sign in first"));
@@ -79,7 +74,7 @@ fn overview(report: &Report, window: Window) -> Page {
         modules: &'a [Module],
         matches: Vec<&'a Match>,
     }
-    let (bonds, (matches, has_more)) = (report.bonds(), windowed(report.matches.iter(), window));
+    let (bonds, (matches, has_more)) = (report.bonds(), window.over(&report.matches));
     let (graph, modules) = (graph::lay_out(report, &bonds), &report.modules[..report.modules.len().min(SHOWN)]);
     let body = Html::of(&Overview { report, graph, bonds: &bonds[..bonds.len().min(10 * SHOWN)], modules, matches });
     Page::Shown { title: report.group.clone(), body, has_more }
@@ -100,7 +95,7 @@ fn pair(report: &Report, id: &str, window: Window) -> Result<Page> {
     let is_it = |source: &str, target: &str| (source, target) == (bond.source, bond.target);
     let narrative = report.narratives.iter().find(|it| is_it(&it.source, &it.target)).map(|it| &*it.narrative);
     let (matches, has_more) =
-        windowed(report.matches.iter().filter(|it| is_it(&it.source.repository, &it.target.repository)), window);
+        window.over(report.matches.iter().filter(|it| is_it(&it.source.repository, &it.target.repository)));
     let body = Html::of(&Pair { report, bond: &bond, narrative, matches });
     Ok(Page::Shown { title: format!("{} and {}", bond.source, bond.target), body, has_more })
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use schemars::JsonSchema;
-use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use serde::Deserialize;
 use toolyard_app::Platform;
 use toolyard_app::off_the_runtime;
 use toolyard_store::Packed;
+use toolyard_store::apps::put_all;
 use toolyard_types::{ContentHash, Context, Result};
 
 use crate::clones::{self, Function, modules};
@@ -24,6 +25,13 @@ use crate::weaves::{self, Body, Profile, history};
 const MAX_MATCHES: usize = 50_000;
 const MAX_MODULES: usize = 1000;
 const NARRATED_PAIRS: usize = 10;
+
+/// How much of each file is read.
+#[derive(PartialEq)]
+pub(crate) enum Need {
+    Facts,
+    Tokens,
+}
 
 /// A group's files, by repository and then by path.
 pub(crate) struct Corpus {
@@ -74,12 +82,13 @@ pub(crate) async fn last(platform: &Platform, user: &str, group: &str) -> Result
 }
 
 impl Group<'_> {
-    pub async fn corpus(&self) -> Result<Corpus> {
+    pub async fn corpus(&self, need: Need) -> Result<Corpus> {
         use file::Column::{Digest, Facts as FactsText, Path, RepositoryId, Tokens};
         let members = self.members().await?;
         let rows =
             file::Entity::find().filter(RepositoryId.is_in(members.iter().map(|it| &it.id))).filter(Digest.ne(""));
-        let rows = rows.select_only().columns([RepositoryId, Path, FactsText, Tokens]);
+        let tokens = if need == Need::Tokens { Expr::col(Tokens) } else { Expr::val(Vec::<u8>::new()) };
+        let rows = rows.select_only().columns([RepositoryId, Path, FactsText]).expr(tokens);
         let rows: Vec<(String, String, String, Vec<u8>)> =
             rows.into_tuple().all(self.database()).await.cannot("read the files")?;
         off_the_runtime(move || {
@@ -97,17 +106,15 @@ impl Group<'_> {
 
     pub async fn run(&self, has_prose: bool) -> Result<Report> {
         let (platform, user, name) = (self.opener.platform, self.opener.user, self.name.clone());
-        let (corpus, earlier) = (self.corpus().await?, last(platform, user, &name).await?.unwrap_or_default());
+        let (corpus, earlier) =
+            (self.corpus(Need::Tokens).await?, last(platform, user, &name).await?.unwrap_or_default());
         let mut kept = off_the_runtime(move || Ok(weave(name, &corpus, earlier))).await?;
         if has_prose {
             kept.report.narratives = self.narrate(&kept.report).await?;
         }
         let report = kept.report.clone();
         let row = run::Model { owner_id: user.into(), group_name: self.name.clone(), kept: Packed(kept) };
-        let mut replace = OnConflict::columns([run::Column::OwnerId, run::Column::GroupName]);
-        let row = run::Entity::insert(row.into_active_model())
-            .on_conflict(replace.update_column(run::Column::Kept).to_owned());
-        row.exec_without_returning(self.database()).await.cannot("keep the run").map(|_| report)
+        put_all(self.database(), vec![row]).await.cannot("keep the run").map(|()| report)
     }
 
     async fn narrate(&self, report: &Report) -> Result<Vec<Narrative>> {

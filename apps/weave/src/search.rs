@@ -9,7 +9,7 @@ use crate::clones::{Function, MIN_TOKENS, likeness};
 use crate::facts::{is_comment, words};
 use crate::group::{Group, text_of};
 use crate::report::{Place, rounded};
-use crate::run::Corpus;
+use crate::run::{Corpus, Need};
 use crate::split::{Grammar, split};
 
 pub(crate) const USUAL_LIMIT: usize = 10;
@@ -38,10 +38,9 @@ fn lines_of(text: &str, (first, last): (u32, u32)) -> String {
 }
 
 /// A word counts for more the fewer files have it, and again if it names a function there.
-fn shortlist(corpus: &Corpus, query: &str) -> Vec<usize> {
-    let stems: Vec<String> = words::of(query).take(MAX_WORDS).map(|word| word.chars().take(STEM).collect()).collect();
+fn shortlist(corpus: &Corpus, stems: &[String]) -> Vec<usize> {
     let mut scores = vec![0.0; corpus.files.len()];
-    for stem in &stems {
+    for stem in stems {
         let inside = format!(" {stem}");
         let has = |place: &usize| {
             let facts = &corpus.files[*place].facts;
@@ -69,9 +68,12 @@ impl Group<'_> {
     }
 
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
-        let (corpus, mut hits, mut texts) = (self.corpus().await?, Vec::new(), Vec::new());
+        let (corpus, mut hits, mut texts) = (self.corpus(Need::Facts).await?, Vec::new(), Vec::new());
+        let stems = Vec::from_iter(words::of(query).take(MAX_WORDS).map(|word| word.chars().take(STEM).collect()));
+        // Ranking a function costs far more than seeing that it has none of the words. `copy` must find `copies`.
+        let may_match = |text: &str| stems.iter().any(|stem: &String| text.contains(stem.trim_end_matches(['e', 'y'])));
         let functions = corpus.functions();
-        for file in shortlist(&corpus, query) {
+        for file in shortlist(&corpus, &stems) {
             let text = self.text_in(&corpus, file).await?;
             let lines: Vec<&str> = text.lines().collect();
             for function in functions.iter().filter(|function| function.file == file) {
@@ -80,8 +82,11 @@ impl Group<'_> {
                 let comment: Vec<&str> =
                     above.iter().rev().take_while(|line| is_comment(line)).take(12).copied().collect();
                 let (name, code) = (format!("{} ", function.name).repeat(3), text::head(&code.join("\n"), SHOWN_BYTES));
-                texts.push(format!("{name} {} {code}", comment.join(" ")));
-                hits.push(Some(Hit { place: corpus.place(function), like: None, similarity: None, code }));
+                let text = format!("{name} {} {code}", comment.join(" "));
+                if may_match(&text.to_lowercase()) {
+                    texts.push(text);
+                    hits.push(Some(Hit { place: corpus.place(function), like: None, similarity: None, code }));
+                }
             }
         }
         let query = text::head(query, 1000);
@@ -96,7 +101,7 @@ impl Group<'_> {
                 ErrorKind::InvalidInput.error(format!("the ending of {} tells no language", text::head(file, 200)));
             error.hint("use one such as .rs, .ts, .py or .go")
         })?;
-        let corpus = self.corpus().await?;
+        let corpus = self.corpus(Need::Tokens).await?;
         let compare = move || {
             let (split, functions) = (split(&code, grammar), corpus.functions());
             let units: Vec<_> = split.units.iter().filter(|unit| unit.tokens.len() >= MIN_TOKENS).collect();

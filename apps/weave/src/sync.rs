@@ -2,12 +2,13 @@
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use sea_orm::sea_query::{Expr, OnConflict};
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, Iterable, QueryFilter, QuerySelect, TransactionTrait};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, TransactionTrait};
 use serde::Serialize;
 use toolyard_app::off_the_runtime;
 use toolyard_git::{Need, Origin, Repository};
 use toolyard_store::Packed;
+use toolyard_store::apps::put_all;
 use toolyard_types::{ContentHash, Context, ErrorKind, Progress, Result, text};
 
 use crate::facts::{self, Facts};
@@ -19,7 +20,6 @@ use crate::tables::repository::{self, Model as Member};
 
 /// One batch is parsed while the last is stored.
 const BATCH: usize = 128;
-const ROWS_AT_ONCE: usize = 32;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -160,16 +160,11 @@ impl Group<'_> {
                     Outcome::Read(file) => {
                         let is_kept = usize::from(!file.digest.is_empty());
                         (synced.files, synced.parsed) = (synced.files + is_kept, synced.parsed + is_kept);
-                        rows.push((*file).into_active_model());
+                        rows.push(*file);
                     }
                 }
             }
-            let mut replace = OnConflict::columns([Column::RepositoryId, Column::Path]);
-            replace.update_columns(Column::iter());
-            while !rows.is_empty() {
-                let some = Entity::insert_many(rows.split_off(rows.len().saturating_sub(ROWS_AT_ONCE)));
-                some.on_conflict(replace.clone()).exec_without_returning(&change).await?;
-            }
+            put_all(&change, rows).await?;
             change.commit().await
         };
         store.await.cannot("store the files")

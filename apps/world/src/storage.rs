@@ -1,12 +1,13 @@
 //! Reads a world from its tables, and writes its changes.
 
-use sea_orm::sea_query::{Expr, OnConflict};
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, Condition, DatabaseConnection, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
     TransactionTrait,
 };
 use serde::de::DeserializeOwned;
 use toolyard_realm::{Clock, Point, Saved, World};
+use toolyard_store::apps::put_all;
 use toolyard_types::{Context, ErrorKind, Json, Result};
 
 use crate::tables::{actor, drawing, edit, state};
@@ -62,12 +63,8 @@ pub(crate) async fn save(database: &DatabaseConnection, saved: &Saved) -> Result
     let change = database.begin().await?;
     let clock = Expr::value(saved.clock.0.cast_signed());
     state::Entity::update_many().col_expr(state::Column::Clock, clock).exec(&change).await?;
-    for actors in saved.actors.chunks(ROWS_AT_ONCE) {
-        let rows = actors.iter().map(|it| actor::Model { id: it.id.clone(), actor: Json::of(it).to_string() });
-        let replace = OnConflict::column(actor::Column::Id).update_column(actor::Column::Actor).to_owned();
-        let insert = actor::Entity::insert_many(rows.map(IntoActiveModel::into_active_model));
-        insert.on_conflict(replace).exec_without_returning(&change).await?;
-    }
+    let actors = saved.actors.iter().map(|it| actor::Model { id: it.id.clone(), actor: Json::of(it).to_string() });
+    put_all(&change, actors.collect()).await?;
     for edits in saved.edits.chunks(ROWS_AT_ONCE) {
         let tile = |at: Point| {
             Condition::all().add(edit::Column::X.eq(i64::from(at.x))).add(edit::Column::Y.eq(i64::from(at.y)))
@@ -79,11 +76,7 @@ pub(crate) async fn save(database: &DatabaseConnection, saved: &Saved) -> Result
         });
         edit::Entity::insert_many(rows).exec_without_returning(&change).await?;
     }
-    let rows = saved.drawings.iter().map(|(at, sprite)| {
-        drawing::Model { x: at.x.into(), y: at.y.into(), sprite: Json::of(sprite).to_string() }.into_active_model()
-    });
-    let replace =
-        OnConflict::columns([drawing::Column::X, drawing::Column::Y]).update_column(drawing::Column::Sprite).to_owned();
-    drawing::Entity::insert_many(rows).on_conflict(replace).exec_without_returning(&change).await?;
+    let drawing = |at: &Point, sprite| drawing::Model { x: at.x.into(), y: at.y.into(), sprite };
+    put_all(&change, saved.drawings.iter().map(|(at, it)| drawing(at, Json::of(it).to_string())).collect()).await?;
     change.commit().await
 }

@@ -3,7 +3,6 @@
 use askama::Template;
 use serde::Deserialize;
 use toolyard_app::{Html, Page, Platform, Visit, ui};
-use toolyard_store::Window;
 use toolyard_types::{ErrorKind, Result};
 
 use crate::web::{Asked, Place, data, no_such_page, sent};
@@ -107,9 +106,8 @@ pub async fn history(
         changes: Vec<Change>,
     }
     reader.need_curator()?;
-    let ahead = Window { limit: visit.window.limit + 1, ..visit.window };
-    let mut changes = library.history(platform, book, Asked::of(visit).number("of")?, ahead).await?;
-    let has_more = changes.drain(changes.len().min(visit.window.limit as usize)..).len() > 0;
+    let changes = library.history(platform, book, Asked::of(visit).number("of")?, visit.window.ahead()).await?;
+    let (changes, has_more) = visit.window.cut(changes);
     let base = place.above().map(|above| above.path()).unwrap_or_default();
     Ok(place.show(&History { base, changes }, has_more))
 }

@@ -64,16 +64,14 @@ impl Cx {
         self.local.as_ref().map_or(&Silent, |local| &*local.0)
     }
 
-    /// The page and one more, which shows whether there is a next page.
     pub fn ahead(&self) -> Window {
-        Window { limit: self.window.limit + 1, ..self.window }
+        self.window.ahead()
     }
 
     /// From what [`Self::ahead`] gave.
-    pub fn page<T>(&self, mut data: Vec<T>) -> Page<T> {
+    pub fn page<T>(&self, data: Vec<T>) -> Page<T> {
         let Window { limit, offset } = self.window;
-        let has_more = data.len() > limit as usize;
-        data.truncate(limit as usize);
+        let (data, has_more) = self.window.cut(data);
         Page { success: true, pagination: Pagination { limit, offset, count: data.len(), has_more }, data }
     }
 

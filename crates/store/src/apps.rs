@@ -8,6 +8,7 @@ use toolyard_types::{Context, ErrorKind, Result};
 use crate::Store;
 pub use crate::migrations::{index, part_of, table};
 use crate::rows::upsert;
+pub use crate::rows::{Row, put_all};
 use crate::tables::note;
 
 /// One step in the history of an app's tables. It never changes once it is released.

@@ -21,12 +21,33 @@ impl Window {
         Self { offset: 0, limit }
     }
 
-    pub(crate) fn of<E: EntityTrait>(self, select: Select<E>) -> Select<E> {
+    /// With one row more, which shows whether there is a next page.
+    #[must_use]
+    pub fn ahead(self) -> Self {
+        Self { limit: self.limit + 1, ..self }
+    }
+
+    /// Of rows that start at the offset: those in the window, and whether there are more.
+    pub fn cut<T>(self, rows: impl IntoIterator<Item = T>) -> (Vec<T>, bool) {
+        let mut rows = rows.into_iter().fuse();
+        (rows.by_ref().take(self.limit as usize).collect(), rows.next().is_some())
+    }
+
+    /// The same, of a whole list.
+    pub fn over<T>(self, all: impl IntoIterator<Item = T>) -> (Vec<T>, bool) {
+        self.cut(all.into_iter().skip(self.offset as usize))
+    }
+
+    pub fn end(self) -> usize {
+        self.offset as usize + self.limit as usize
+    }
+
+    pub fn of<E: EntityTrait>(self, select: Select<E>) -> Select<E> {
         select.offset(u64::from(self.offset)).limit(u64::from(self.limit))
     }
 }
 
-pub(crate) trait Row: ModelTrait<Entity: EntityTrait<Model = Self>> + IntoActiveModel<Active<Self>> {}
+pub trait Row: ModelTrait<Entity: EntityTrait<Model = Self>> + IntoActiveModel<Active<Self>> {}
 impl<M: ModelTrait<Entity: EntityTrait<Model = M>> + IntoActiveModel<Active<M>>> Row for M {}
 type Active<M> = <<M as ModelTrait>::Entity as EntityTrait>::ActiveModel;
 
@@ -87,24 +108,36 @@ impl Store {
 }
 
 pub(crate) async fn upsert<M: Row>(database: &impl ConnectionTrait, row: M) -> Result<(), DbErr> {
+    put_all(database, vec![row]).await
+}
+
+/// Adds rows, or replaces those that have their keys.
+pub async fn put_all<M: Row>(database: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr> {
     let mut replace =
         OnConflict::columns(<M::Entity as EntityTrait>::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column));
     replace.update_columns(<M::Entity as EntityTrait>::Column::iter());
-    M::Entity::insert(row.into_active_model().reset_all())
-        .on_conflict(replace)
-        .exec_without_returning(database)
-        .await
-        .map(drop)
+    write_all(database, rows, Some(replace)).await
 }
 
 pub(crate) async fn insert_all<M: Row>(database: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr> {
+    write_all(database, rows, None).await
+}
+
+async fn write_all<M: Row>(
+    database: &impl ConnectionTrait,
+    rows: Vec<M>,
+    on_conflict: Option<OnConflict>,
+) -> Result<(), DbErr> {
     // Each length is a statement of its own to prepare, and a connection keeps a hundred.
     const MOST_AT_ONCE: usize = 32;
-    let mut rows = rows.into_iter().map(|row| row.into_active_model().reset_all());
+    let mut rows = rows.into_iter();
     while rows.len() > 0 {
-        M::Entity::insert_many(rows.by_ref().take(MOST_AT_ONCE).collect::<Vec<_>>())
-            .exec_without_returning(database)
-            .await?;
+        let some = Vec::from_iter(rows.by_ref().take(MOST_AT_ONCE).map(|row| row.into_active_model().reset_all()));
+        let mut insert = M::Entity::insert_many(some);
+        if let Some(on_conflict) = &on_conflict {
+            insert = insert.on_conflict(on_conflict.clone());
+        }
+        insert.exec_without_returning(database).await?;
     }
     Ok(())
 }

@@ -30,14 +30,8 @@ pub(crate) async fn page(platform: &Platform, Visit { caller, path, window, .. }
             .select_only()
             .columns([Column::Id, Column::Title, Column::IsPosted])
             .order_by_desc(Column::CreatedAt);
-        let mut comics: Vec<_> = newest
-            .offset(u64::from(window.offset))
-            .limit(u64::from(window.limit) + 1)
-            .into_tuple()
-            .all(database)
-            .await
-            .cannot("read the comics")?;
-        let has_more = comics.drain(comics.len().min(window.limit as usize)..).len() > 0;
+        let found = window.ahead().of(newest).into_tuple().all(database).await.cannot("read the comics")?;
+        let (comics, has_more) = window.cut(found);
         return Ok(Page::Shown { title: "Comics".into(), body: Html::of(&Gallery { comics: &comics }), has_more });
     }
     let id = path.strip_prefix("comics/").unwrap_or_default().trim_end_matches(".png");

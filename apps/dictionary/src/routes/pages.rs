@@ -45,7 +45,7 @@ fn found<'a>(visit: &Visit<'_>, all: &'a [Dictionary], text: &str) -> Result<(Ve
 }
 
 fn has_more(visit: &Visit<'_>, total: usize) -> bool {
-    total > visit.window.offset as usize + visit.window.limit as usize
+    total > visit.window.end()
 }
 
 pub(super) async fn home(platform: &Platform, visit: &Visit<'_>) -> Result<Page> {
@@ -78,7 +78,7 @@ pub(super) fn language(visit: &Visit<'_>, dictionary: &Dictionary, letter: Optio
     let (rows, total) = match asked.text("q") {
         "" => {
             let numbers = letter.map_or_else(|| dictionary.numbers().collect(), |letter| dictionary.under(letter));
-            let shown = numbers.iter().copied().skip(visit.window.offset as usize).take(visit.window.limit as usize);
+            let (shown, _) = visit.window.over(numbers.iter().copied());
             (dictionary.entries(shown).into_iter().map(|entry| (dictionary, entry)).collect(), numbers.len())
         }
         text => found(visit, std::slice::from_ref(dictionary), text)?,

@@ -17,15 +17,6 @@ use crate::{Cx, library, tailor};
 
 const MONTHS_CHARTED: usize = 24;
 
-/// One more than the window, to see whether there are more.
-pub(super) fn widened(window: Window) -> Window {
-    Window { limit: window.limit + 1, ..window }
-}
-
-pub(super) fn cut<T>(rows: &mut Vec<T>, window: Window) -> bool {
-    rows.drain(rows.len().min(window.limit as usize)..).len() > 0
-}
-
 pub(super) async fn page(cx: &Cx<'_>, path: &[&str], window: Window) -> Result<Page> {
     match path {
         [] => {
@@ -43,8 +34,7 @@ pub(super) async fn page(cx: &Cx<'_>, path: &[&str], window: Window) -> Result<P
             struct Gallery {
                 rewrites: Vec<rewrite::Model>,
             }
-            let mut rewrites = tailor::gallery(cx, widened(window)).await?;
-            let has_more = cut(&mut rewrites, window);
+            let (rewrites, has_more) = window.cut(tailor::gallery(cx, window.ahead()).await?);
             Ok(shown("Before and after", &Gallery { rewrites }, has_more))
         }
         ["trends"] => {

@@ -7,7 +7,6 @@ use toolyard_registry::approvals::Approval;
 use toolyard_store::Window;
 use toolyard_types::{ErrorKind, Result, Scope};
 
-use super::own::{cut, widened};
 use super::timeline::Timeline;
 use super::{Found, Query, find, json_page, need, not_found, shown};
 use crate::advice::coach;
@@ -166,9 +165,9 @@ impl View<'_> {
     }
 
     fn windowed<T>(&self, all: Vec<T>, has_more: &mut bool) -> Vec<T> {
-        let mut rest = all.into_iter().skip(self.window.offset as usize).collect();
-        *has_more = cut(&mut rest, self.window);
-        rest
+        let (shown, is_cut) = self.window.over(all);
+        *has_more = is_cut;
+        shown
     }
 
     async fn dashboard(&self) -> Result<Html> {
@@ -191,7 +190,7 @@ impl View<'_> {
             view: &'a View<'a>,
             matches: Vec<Match>,
         }
-        let all = self.matches(self.window.offset as usize + widened(self.window).limit as usize).await?;
+        let all = self.matches(self.window.ahead().end()).await?;
         Ok(Html::of(&Jobs { view: self, matches: self.windowed(all, has_more) }))
     }
 
@@ -252,12 +251,12 @@ impl View<'_> {
             versions: Vec<(&'a tables::version::Model, String)>,
         }
         let own = self.own()?;
-        let all = library::history(self.cx, &own.name, widened(self.window)).await?;
+        let all = library::history(self.cx, &own.name, self.window.ahead()).await?;
         let changes =
             |at: usize| all.get(at + 1).map(|before| difference(&before.content, &all[at].content).join("\n"));
-        let mut versions =
-            all.iter().enumerate().map(|(at, version)| (version, changes(at).unwrap_or_default())).collect();
-        *has_more = cut(&mut versions, self.window);
+        let versions = all.iter().enumerate().map(|(at, version)| (version, changes(at).unwrap_or_default()));
+        let (versions, is_cut) = self.window.cut(versions);
+        *has_more = is_cut;
         Ok(Html::of(&History { own, versions }))
     }
 }

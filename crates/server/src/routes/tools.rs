@@ -59,7 +59,7 @@ async fn search(cx: Cx, asked: Search) -> Handled<SearchAnswer> {
         ..ToolQuery::default()
     };
     let (found, window) = (cx.search(&cx.caller, wanted, cx.window).await?, cx.window);
-    let has_more = found.total as u64 > u64::from(window.offset) + u64::from(window.limit);
+    let has_more = found.total > window.end();
     Ok(SearchAnswer {
         success: true,
         note: found.shortfall,

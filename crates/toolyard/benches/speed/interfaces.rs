@@ -113,7 +113,8 @@ pub async fn all(rig: &Rig) {
             (Yard::new(&rig.node, rig.yard.cache.clone()), tempfile::tempdir_in(&rig.lasting).unwrap());
         yard.configure(&rig.node, "apps.world.listen = '127.0.0.1:0'");
         let features = features(rig, &yard, folder.path(), scale);
-        let (server, key) = serve(&yard);
+        let key = timed(yard.command().args(["key", "create", "--scope", "search,run,usage"])).1.trim().to_owned();
+        let (server, _) = serve(&yard);
         let in_session = gateway::session(&server, "POST /mcp", &key).await;
         rows.resize_with(features.len(), Default::default);
         for (Feature(line, tool, input, page), row) in features.into_iter().zip(&mut rows) {
