@@ -113,7 +113,8 @@ pub(crate) fn read(
         let entry = match entry {
             Ok(entry) if entry.file_type().is_file() => entry,
             Err(fault) if !fault.path().is_some_and(Path::is_symlink) => {
-                return Err(invalid(format!("Cannot read the block: {fault}")));
+                let cause = fault.io_error().map(|cause| format!(": {cause}")).unwrap_or_default();
+                return Err(invalid(format!("Cannot read the block: {fault}{cause}")));
             }
             _ => continue,
         };

@@ -28,7 +28,8 @@ fn moment(typed: &str, is_end: bool, now: DateTime<Local>) -> Result<DateTime<Lo
     let day = match &*typed.to_lowercase() {
         "today" => Some(today),
         "yesterday" => today.pred_opt(),
-        _ => toolyard_files::dates::day(typed, None).ok(),
+        // With a year of two digits, `26-12-25` may be in either order.
+        _ => toolyard_files::dates::day(typed, None).ok().filter(|day| typed.contains(&day.year().to_string())),
     };
     let of_day = |day: NaiveDate| if is_end { Some(start_of(day.succ_opt()?)? - SECOND) } else { start_of(day) };
     let of_time = || {
@@ -92,7 +93,10 @@ mod tests {
         for typed in ["2 weeks ago", "14d", "2.weeks.ago"] {
             assert_eq!(read(typed).unwrap(), "2027-01-31 12:00", "{typed}");
         }
-        assert_eq!(["01/02/2027", "01-02-27", "2027-02-30", "", "99999999years"].map(read), [const { None }; 5]);
+        let unclear = ["01/02/2027", "26-12-25", "January 2027", "2012-03", "Jan 31 10am"];
+        for typed in unclear.into_iter().chain(["2027-02-30", "", "99999999years"]) {
+            assert_eq!(read(typed), None, "{typed}");
+        }
         assert_eq!(moment("yesterday", true, now).unwrap().format("%F %T").to_string(), "2027-02-13 23:59:59");
     }
 }

@@ -1,5 +1,6 @@
 //! CSV as spreadsheets and exports write it, and the dates in it.
 
+use chrono::Datelike;
 use toolyard_files::dates::{self, Unread};
 use toolyard_files::sheet;
 use toolyard_types::Result;
@@ -41,14 +42,14 @@ pub(crate) fn iso_date(written: &str, day_first: Option<bool>) -> Result<String,
     if let Some(iso) = [written, written.get(..10).unwrap_or("")].into_iter().find(|it| first_day(it).is_some()) {
         return Ok(iso.into());
     }
-    // A time may follow.
-    let parts = Vec::from_iter(dates::parts(written).take(3));
+    let before_time = written.split_whitespace().take_while(|word| !word.contains(':'));
+    let parts = Vec::from_iter(before_time.flat_map(dates::parts).take(3));
+    let first_of = |month: &str, year: &str| {
+        let day = dates::day(&format!("1 {month} {year}"), Some(true)).ok();
+        day.filter(|day| day.day() == 1 && year.len() == 4).ok_or(Unread::NotADay)
+    };
     let read = match parts[..] {
-        [year, month] if year.len() == 4 && year.parse::<u16>().is_ok() => {
-            dates::day(&format!("1 {month} {year}"), Some(true))
-        }
-        [month, year] if year.len() == 4 => dates::day(&format!("1 {month} {year}"), Some(true)),
-        [_, _] => Err(Unread::NotADay),
+        [one, other] => first_of(one, other).or_else(|_| first_of(other, one)),
         _ => dates::day(&parts.join(" "), day_first),
     };
     match read.map(|day| day.to_string()) {
@@ -65,6 +66,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn empty_columns_and_repeated_headings_are_no_entries() {
+        let cells = |text: &str| {
+            let rows = Sheet::read(text, "it", &["name"]).unwrap().rows;
+            Vec::from_iter(rows.iter().map(|(_, row)| row.iter().collect::<String>()))
+        };
+        for text in ["Name;;\nRust;;\n;;\n", ";Name\n;Rust", "name,level\nRust,\nname, level\n"] {
+            assert_eq!(cells(text), ["Rust"], "{text}");
+        }
+    }
+
+    #[test]
     fn dates_are_read_in_any_clear_spelling() {
         for written in ["2026-07-13T14:27:55+00:00", "13 July 2026", "Jul 13th, 2026", "7/13/26", "13.07.2026 09:00"] {
             assert_eq!(iso_date(written, None).as_deref(), Ok("2026-07-13"), "{written}");
@@ -72,7 +84,9 @@ mod tests {
         for written in ["Sept 2019", "09/2019", "2019/9"] {
             assert_eq!(iso_date(written, None).as_deref(), Ok("2019-09"), "{written}");
         }
-        assert!(iso_date("Sep 19", None).is_err());
+        for written in ["Sep 19", "2019-20", "13/2026", "Jul 13 09:00", "Jan 31 10am"] {
+            assert!(iso_date(written, None).is_err(), "{written}");
+        }
         assert!(iso_date("01/02/2024", None).unwrap_err().contains("2024-02-01 or 2024-01-02"));
         let order = dates::is_day_first(["01/02/2024", "02/25/2024"].into_iter());
         assert_eq!(iso_date("01/02/2024", order).as_deref(), Ok("2024-01-02"));

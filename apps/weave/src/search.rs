@@ -70,8 +70,10 @@ impl Group<'_> {
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
         let (corpus, mut hits, mut texts) = (self.corpus(Need::Facts).await?, Vec::new(), Vec::new());
         let stems = Vec::from_iter(words::of(query).take(MAX_WORDS).map(|word| word.chars().take(STEM).collect()));
-        // Ranking a function costs far more than seeing that it has none of the words. `copy` must find `copies`.
-        let may_match = |text: &str| stems.iter().any(|stem: &String| text.contains(stem.trim_end_matches(['e', 'y'])));
+        // Ranking a function costs far more than seeing that it has none of the words. `copied` must find `copy`.
+        let root = |word: &String| String::from_iter(word.chars().take(STEM)).trim_end_matches(['e', 'i', 'y']).into();
+        let roots: Vec<String> = toolyard_search::words_of(query).iter().take(MAX_WORDS).map(root).collect();
+        let may_match = |text: &str| !text.is_ascii() || roots.iter().any(|root| text.contains(root));
         let functions = corpus.functions();
         for file in shortlist(&corpus, &stems) {
             let text = self.text_in(&corpus, file).await?;

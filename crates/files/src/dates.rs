@@ -9,11 +9,16 @@ pub enum Unread {
     Either(NaiveDate, NaiveDate),
 }
 
+fn without_ending<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
+    let (rest, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(rest)
+}
+
 /// Its numbers and names, with no punctuation and no `th`.
 pub fn parts(written: &str) -> impl Iterator<Item = &str> {
     let parts = written.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
     parts.map(|part| match part.starts_with(|first: char| first.is_ascii_digit()) {
-        true => part.trim_end_matches(char::is_alphabetic),
+        true => ["st", "nd", "rd", "th"].iter().find_map(|end| without_ending(part, end)).unwrap_or(part),
         false if part.eq_ignore_ascii_case("sept") => "Sep",
         false => part,
     })
@@ -21,7 +26,12 @@ pub fn parts(written: &str) -> impl Iterator<Item = &str> {
 
 /// `day_first` settles `01/02/2024`, which is otherwise refused.
 pub fn day(written: &str, day_first: Option<bool>) -> Result<NaiveDate, Unread> {
-    let text = Vec::from_iter(parts(written)).join(" ");
+    let parts = Vec::from_iter(parts(written));
+    // A space in a layout also matches nothing, so `March 2027` would be read as March 20, 27.
+    if parts.len() == 2 || (parts.len() == 1 && parts[0].len() != "20270131".len()) {
+        return Err(Unread::NotADay);
+    }
+    let text = parts.join(" ");
     let read = |layout: &&str| NaiveDate::parse_from_str(&text, layout).ok().filter(|it| it.year() >= 1000);
     let any = |layouts: &[&str]| layouts.iter().find_map(read);
     if let Some(day) = any(&CLEAR_LAYOUTS) {

@@ -40,7 +40,8 @@ impl<'a> Sheet<'a> {
             Self { text, separator, above, known, filled: filled(&headings), headings }
         };
         let mut all: Vec<Self> = candidates.map(sheet).filter(|it| it.known > 0).collect();
-        let separator = all.iter().min_by_key(|it| (it.filled < 2, it.above, Reverse(it.known)))?.separator;
+        let rank = |it: &&Self| (it.filled < 2, it.above, Reverse((it.known, it.headings.len())));
+        let separator = all.iter().min_by_key(rank)?.separator;
         all.retain(|it| it.separator == separator);
         let width = all.iter().min_by_key(|it| (Reverse(it.known), it.filled < 2, it.above))?.filled;
         all.into_iter().find(|it| it.filled >= width)
@@ -52,7 +53,10 @@ impl<'a> Sheet<'a> {
             return Err(format!("has a quote that is not closed, on line {line}"));
         }
         // Sheets that were joined repeat their headings, and one that was pasted from a chat ends in a fence.
-        let is_entry = |row: &StringRecord| filled(row) > 0 && *row != self.headings && row.as_slice().trim() != "```";
+        let is_entry = |row: &StringRecord| {
+            let is_repeat = row.iter().map(str::trim).eq(self.headings.iter().map(str::trim));
+            filled(row) > 0 && !is_repeat && row.as_slice().trim() != "```"
+        };
         let rows = records(self.text, self.separator).skip(self.above + 1).filter(is_entry);
         Ok(rows.map(|row| (row.position().map_or(0, csv::Position::line), row)))
     }

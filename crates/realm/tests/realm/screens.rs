@@ -93,11 +93,13 @@ fn any_bytes_may_be_typed() {
 fn keys_do_nothing_after_a_ban_or_late_in_a_flood() {
     let (mut world, ada) = crate::world();
     let (mut session, mut screen) = (Session::open(&mut world, "key", Depth::Indexed), terminal((80, 24)));
-    session.input(&mut world, format!("{}tflooded\r", "h".repeat(100)).as_bytes());
-    session.input(&mut world, format!("tpasted{}\r", " text".repeat(20)).as_bytes());
-    show(&mut session, &mut world, &mut screen);
-    let shown = screen.screen().contents();
-    assert!(shown.contains("pasted") && !shown.contains("flooded"), "{shown}");
+    let mut is_said = |keys: String, text: &str| {
+        session.input(&mut world, keys.as_bytes());
+        show(&mut session, &mut world, &mut screen);
+        screen.screen().contents().contains(text)
+    };
+    assert!(!is_said(format!("{}tflooded\r", "h".repeat(100)), "flooded"));
+    assert!(is_said(format!("t{}pasted\r", "text ".repeat(20)), "pasted"));
 
     let before = world.actors[ada].position;
     world.change(ada).is_banned = true;
