@@ -1,6 +1,7 @@
 //! Answers a query.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use tantivy::schema::Value;
@@ -12,6 +13,9 @@ use crate::meaning::Embedded;
 use crate::parts::parts_of;
 use crate::ranking::{KEYWORD_WEIGHT, Scored};
 use crate::snapshot::Snapshot;
+
+/// From this many documents, scoring a text takes longer than starting a thread.
+const LARGE_INDEX: usize = 20_000;
 
 #[derive(Clone)]
 pub enum Filter {
@@ -85,26 +89,25 @@ impl Index {
                 query.blend.unwrap_or(KEYWORD_WEIGHT),
             )
         };
-        let (mut hits, mut exact) = (Vec::new(), Vec::new());
-        match texts.first() {
-            None => hits.extend(
-                (0..).zip(&passes).filter(|(_, passes)| **passes).map(|(document, _)| Scored { document, score: 0.0 }),
-            ),
-            Some(text) => {
-                hits = score(0)?;
-                snapshot.each_with(snapshot.fields.exact, &text.trim().to_lowercase(), |document| {
-                    exact.extend(passes[document].then_some(document as u32))
-                })?;
-                add_missing(
-                    &mut hits,
-                    exact.iter().map(|document| Scored { document: *document, score: 0.0 }).collect(),
-                );
-            }
+        let mut exact = Vec::new();
+        if let Some(text) = texts.first() {
+            snapshot.each_with(snapshot.fields.exact, &text.trim().to_lowercase(), |document| {
+                exact.extend(passes[document].then_some(document as u32))
+            })?;
         }
-        let mut leaders = Vec::new();
-        for place in (1..texts.len()).filter(|_| exact.is_empty()) {
-            leaders.extend(snapshot.best_of(score(place)?, &[], 1));
-        }
+        let whole = || match texts {
+            [] => Ok((0..)
+                .zip(&passes)
+                .filter(|(_, passes)| **passes)
+                .map(|(document, _)| Scored { document, score: 0.0 })
+                .collect()),
+            _ => score(0),
+        };
+        let parts = if exact.is_empty() { 1..texts.len() } else { 0..0 };
+        let leader = |place| Ok(snapshot.best_of(score(place)?, &[], 1).pop());
+        let (mut hits, leaders) = beside(whole, parts, leader, snapshot.keys.len() >= LARGE_INDEX)?;
+        let leaders: Vec<Scored> = leaders.into_iter().flatten().collect();
+        add_missing(&mut hits, exact.iter().map(|document| Scored { document: *document, score: 0.0 }).collect());
         add_missing(&mut hits, leaders.iter().map(|leader| Scored { score: 0.0, ..*leader }).collect());
         let (total, missing) =
             (hits.len(), if embedded.is_empty() { 0 } else { self.meanings.unembedded(snapshot, &passes) });
@@ -134,10 +137,30 @@ impl Index {
     }
 }
 
-fn add_missing(hits: &mut Vec<Scored>, wanted: Vec<Scored>) {
+/// Does `whole`, and `part` for each place, on threads of their own: a shared pool could keep a query waiting.
+fn beside<W, P: Send>(
+    whole: impl FnOnce() -> tantivy::Result<W>,
+    places: Range<usize>,
+    part: impl Fn(usize) -> tantivy::Result<P> + Sync,
+    is_worth_threads: bool,
+) -> tantivy::Result<(W, Vec<P>)> {
+    if !is_worth_threads {
+        return Ok((whole()?, places.map(part).collect::<tantivy::Result<_>>()?));
+    }
+    std::thread::scope(|scope| {
+        let part = &part;
+        let (threads, whole) = (Vec::from_iter(places.map(|place| scope.spawn(move || part(place)))), whole());
+        let parts = threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok((whole?, parts.collect::<tantivy::Result<_>>()?))
+    })
+}
+
+/// `wanted` is short, and `hits` can be most of the index.
+fn add_missing(hits: &mut Vec<Scored>, mut wanted: Vec<Scored>) {
     if !wanted.is_empty() {
-        let mut missing: BTreeMap<u32, Scored> = wanted.into_iter().map(|hit| (hit.document, hit)).collect();
-        hits.iter().for_each(|hit| _ = missing.remove(&hit.document));
-        hits.extend(missing.into_values());
+        let mut is_hit = vec![false; wanted.iter().map(|hit| hit.document as usize + 1).max().unwrap_or(0)];
+        hits.iter().for_each(|hit| is_hit.get_mut(hit.document as usize).into_iter().for_each(|it| *it = true));
+        wanted.retain(|hit| !std::mem::replace(&mut is_hit[hit.document as usize], true));
+        hits.extend(wanted);
     }
 }
