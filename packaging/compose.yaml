@@ -7,7 +7,7 @@ services:
     depends_on:
       postgres: { condition: service_healthy }
     environment:
-      TOOLYARD_DATABASE_URL: postgres://toolyard:${POSTGRES_PASSWORD:?}@postgres/toolyard
+      TOOLYARD_DATABASE_URL: postgres://toolyard:${POSTGRES_PASSWORD:?}@postgres/toolyard?sslmode=disable
       TOOLYARD_SECRET_KEY: ${TOOLYARD_SECRET_KEY:?}
     ports: ["127.0.0.1:7411:7411"]
     networks: [default, database]

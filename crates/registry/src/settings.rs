@@ -105,7 +105,7 @@ impl Default for RunSettings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MailSettings {
-    /// `smtps://USER:PASSWORD@HOST`, or `smtp://HOST:587?tls=required`.
+    /// Of a relay that needs no password.
     pub url: Option<String>,
     pub from: Option<String>,
 }

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -15,6 +16,7 @@ use futures_util::TryStreamExt;
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::io::{ReaderStream, StreamReader};
 use toolyard_registry::cluster::{PASS_HEADER, SERVER_PATH};
 use toolyard_types::{Context, ErrorKind, Result};
@@ -25,13 +27,14 @@ use crate::gate::{Peer, address_of};
 
 const CLIENT_HEADER: &str = "x-toolyard-client";
 const PIPE_BYTES: usize = 64 * 1024;
-const PING_INTERVAL: std::time::Duration = std::time::Duration::from_secs(5);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
 /// Marks a request that another node has admitted and counted. It goes no further.
 #[derive(Clone)]
 pub(crate) struct Forwarded;
 
-pub(crate) async fn serve(server: Arc<Server>, router: Router, listener: TcpListener) {
+pub(crate) async fn serve(server: Arc<Server>, router: Router, listener: TcpListener, tls: TlsAcceptor) {
     let mut http = http2::Builder::new(TokioExecutor::new());
     http.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).max_concurrent_streams(None);
     loop {
@@ -41,7 +44,12 @@ pub(crate) async fn serve(server: Arc<Server>, router: Router, listener: TcpList
             let refuse = |error: toolyard_types::Error| (StatusCode::FORBIDDEN, error.message).into_response();
             async move { Ok::<_, Infallible>(toolyard_store::arriving_now(answer).await.unwrap_or_else(refuse)) }
         });
-        tokio::spawn(http.serve_connection(TokioIo::new(stream), service));
+        let (handshake, http) = (tokio::time::timeout(HANDSHAKE_TIME, tls.accept(stream)), http.clone());
+        tokio::spawn(async move {
+            if let Ok(Ok(stream)) = handshake.await {
+                let _ = http.serve_connection(TokioIo::new(stream), service).await;
+            }
+        });
     }
 }
 

@@ -44,7 +44,7 @@ pub async fn serve(platform: Arc<Platform>, listeners: Listeners, stop: impl Fut
     let mut joined = None;
     if let Some((node, listener)) = member {
         let address = listener.local_addr().cannot("listen")?;
-        beside.spawn(cluster::serve(server.clone(), router.clone(), listener));
+        beside.spawn(cluster::serve(server.clone(), router.clone(), listener, node.acceptor(address)?));
         node.announce(address, true).await?;
         server.registry.servers().anchor_all().await?;
         joined = Some((node.clone(), address));

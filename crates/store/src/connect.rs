@@ -85,12 +85,11 @@ impl Location {
     }
 }
 
-/// PostgreSQL's own default gives the password to whoever answers. A socket, or a name with no dot such as a
-/// container's, is not remote.
+/// PostgreSQL's own default gives the password to whoever answers.
 pub fn with_verified_tls(url: &str) -> String {
     let host =
         url.parse::<PgConnectOptions>().ok().filter(|it| it.get_socket().is_none()).map(|it| it.get_host().to_owned());
-    let is_remote = |host: &str| host.contains(['.', ':']) && Host::parse(host).is_some_and(|host| !host.is_loopback());
+    let is_remote = |host: &str| !host.starts_with('/') && Host::parse(host).is_none_or(|host| !host.is_loopback());
     match host.is_some_and(|host| is_remote(&host))
         && !url.contains("sslmode=")
         && std::env::var_os("PGSSLMODE").is_none()
@@ -203,9 +202,9 @@ mod tests {
     fn only_a_remote_database_needs_verified_tls() {
         let is_verified =
             |host: &str| super::with_verified_tls(&format!("postgres://a@{host}")).ends_with("verify-full");
-        assert_eq!(["db.example.com/b", "10.0.0.2/b?options=c"].map(is_verified), [true; 2]);
+        assert_eq!(["db.example.com/b", "10.0.0.2/b?options=c", "db/b"].map(is_verified), [true; 3]);
         assert_eq!(
-            ["127.0.0.1/b", "postgres/b", "%2Ftmp/b", "db.example.com/b?sslmode=disable"].map(is_verified),
+            ["127.0.0.1/b", "localhost/b", "%2Ftmp/b", "db.example.com/b?sslmode=disable"].map(is_verified),
             [false; 4]
         );
     }

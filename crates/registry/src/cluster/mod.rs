@@ -1,7 +1,9 @@
-//! Nodes that share a PostgreSQL database. Each notes its address there, and others reach it by HTTP/2.
+//! Nodes that share a PostgreSQL database. Each notes its address there, and others reach it by HTTP/2 over TLS.
 
 mod servers;
+mod tls;
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -12,7 +14,7 @@ use chrono::{TimeDelta, Utc};
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder};
 pub use servers::{SERVER_PATH, ServerErrand};
-use toolyard_store::{Store, StoredNode, new_id};
+use toolyard_store::{Placement, Store, StoredNode, new_id};
 use toolyard_types::{ContentHash, Context, ErrorKind, Result, Secret};
 
 use crate::Fresh;
@@ -23,6 +25,9 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const NODE_LIFE: TimeDelta = TimeDelta::seconds(8);
 const PASS_LIFE: TimeDelta = TimeDelta::minutes(10);
 const PASS_RENEWAL: Duration = Duration::from_secs(60);
+const CERTIFICATE_RENEWAL: Duration = Duration::from_hours(1);
+/// Each restart of a peer leaves one behind.
+const MAX_CLIENTS: usize = 256;
 const CONNECT_TIME: Duration = Duration::from_secs(2);
 /// With no answer to a ping in this time, a node's calls fail.
 const PING_TIME: Duration = Duration::from_secs(5);
@@ -33,7 +38,10 @@ pub struct Node {
     store: Arc<Store>,
     folder: PathBuf,
     home: OnceLock<String>,
-    http: OnceLock<reqwest::Client>,
+    identity: OnceLock<tls::Identity>,
+    identity_noted: Mutex<Option<Instant>>,
+    /// By the node that each trusts.
+    clients: Mutex<HashMap<String, reqwest::Client>>,
     pass: Secret,
     pass_renewed: Mutex<Option<Instant>>,
     /// Others' that were good within this minute.
@@ -43,9 +51,10 @@ pub struct Node {
 
 impl Node {
     pub(crate) fn new(store: Arc<Store>, folder: PathBuf) -> Result<Self> {
-        let ((home, http, pass_renewed, passes), size) = (Default::default(), AtomicU32::new(1));
+        let ((home, identity, identity_noted, clients, pass_renewed, passes), size) =
+            (Default::default(), AtomicU32::new(1));
         let (id, pass) = (new_id().replace('-', ""), Secret::new(crate::accounts::random_text()?));
-        Ok(Self { id, store, folder, home, http, pass, pass_renewed, passes, size })
+        Ok(Self { id, store, folder, home, identity, identity_noted, clients, pass, pass_renewed, passes, size })
     }
 
     pub fn id(&self) -> &str {
@@ -72,8 +81,44 @@ impl Node {
         Ok(known)
     }
 
+    fn identity(&self, address: SocketAddr) -> Result<&tls::Identity> {
+        match self.identity.get() {
+            Some(known) => Ok(known),
+            None => tls::Identity::at(address.ip()).map(|made| self.identity.get_or_init(|| made)),
+        }
+    }
+
+    /// For the connections that peers make to `address`.
+    pub fn acceptor(&self, address: SocketAddr) -> Result<tokio_rustls::TlsAcceptor> {
+        Ok(self.identity(address)?.acceptor.clone())
+    }
+
+    async fn note_certificate(&self, address: SocketAddr) -> Result<()> {
+        if self.identity_noted.lock().is_none_or(|time| time.elapsed() > CERTIFICATE_RENEWAL) {
+            let (name, state) = (certificate_of(&self.id), self.identity(address)?.certificate.clone());
+            let expires_at = Some(Utc::now() + TimeDelta::days(1));
+            self.store.place(Placement { name, holder: self.id.clone(), state, expires_at }, &self.id).await?;
+            *self.identity_noted.lock() = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    async fn client_for(&self, node: &StoredNode) -> Result<reqwest::Client> {
+        if let Some(known) = self.clients.lock().get(&node.id) {
+            return Ok(known.clone());
+        }
+        // With no certificate to trust, it fails to connect, as it would to any node that has gone.
+        let certificate = self.store.placement(&certificate_of(&node.id)).await?.map(|noted| noted.state);
+        let (client, mut clients) = (new_client(&certificate.unwrap_or_default())?, self.clients.lock());
+        if clients.len() >= MAX_CLIENTS {
+            clients.clear();
+        }
+        Ok(clients.entry(node.id.clone()).or_insert(client).clone())
+    }
+
     /// Says that it is up at `address`, or that it has left.
     pub async fn announce(&self, address: SocketAddr, is_up: bool) -> Result<()> {
+        self.note_certificate(address).await?;
         let (id, home, address) = (self.id.clone(), self.home()?.into(), address.to_string());
         let expires_at = Utc::now() + NODE_LIFE * i32::from(is_up);
         self.store.put_node(StoredNode { id, home, address, expires_at }).await?;
@@ -98,11 +143,8 @@ impl Node {
             self.store.take_lease(&name, &self.id, Utc::now() + PASS_LIFE).await?;
             *self.pass_renewed.lock() = Some(Instant::now());
         }
-        let http = match self.http.get() {
-            Some(http) => http,
-            None => new_client().map(|client| self.http.get_or_init(|| client))?,
-        };
-        Ok(http.request(method, format!("http://{}{target}", node.address)).header(PASS_HEADER, self.pass.expose()))
+        let request = self.client_for(node).await?.request(method, format!("https://{}{target}", node.address));
+        Ok(request.header(PASS_HEADER, self.pass.expose()))
     }
 
     pub async fn admit(&self, pass: &[u8]) -> Result<()> {
@@ -127,10 +169,15 @@ fn lease_of(pass: &ContentHash) -> String {
     format!("pass {pass}")
 }
 
-fn new_client() -> Result<reqwest::Client> {
+fn certificate_of(node_id: &str) -> String {
+    format!("certificate of {node_id}")
+}
+
+fn new_client(certificate: &str) -> Result<reqwest::Client> {
+    let trusted = reqwest::Certificate::from_pem_bundle(certificate.as_bytes()).cannot("read a node's certificate")?;
     reqwest::Client::builder()
         .no_proxy()
-        .tls_certs_only([])
+        .tls_certs_only(trusted)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIME)
         .http2_prior_knowledge()

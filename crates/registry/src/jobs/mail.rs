@@ -5,6 +5,7 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use serde::{Deserialize, Serialize};
 use toolyard_store::{Purpose, Terms};
 use toolyard_types::{Context, ErrorKind, Result};
+use url::Url;
 
 use crate::Registry;
 
@@ -18,6 +19,16 @@ pub(crate) struct Letter {
     pub purpose: Purpose,
     /// With the address.
     pub terms: Terms,
+}
+
+/// Mail carries codes that sign people in.
+fn with_tls(url: &str) -> Option<Url> {
+    let mut url = Url::parse(url).ok()?;
+    let is_local = url.host_str().and_then(toolyard_types::Host::parse).is_some_and(|host| host.is_loopback());
+    if url.scheme() == "smtp" && !is_local && url.query_pairs().all(|(name, _)| name != "tls") {
+        url.query_pairs_mut().append_pair("tls", "required");
+    }
+    Some(url)
 }
 
 impl Registry {
@@ -40,8 +51,13 @@ impl Registry {
                 .error(format!("mail cannot be sent: {cause}"))
                 .hint("docs/server.md shows how to set it up")
         };
-        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(&self.mail_url().unwrap_or_default())
-            .map_err(|_| invalid("its URL is not an smtp:// or smtps:// one"))?;
+        if self.settings.mail.url.iter().flat_map(|url| Url::parse(url)).any(|url| url.password().is_some()) {
+            let error = invalid("`url` under [mail] has a password, which every backup would hold");
+            return Err(error.hint(format!("put that URL in {URL_VARIABLE}")));
+        }
+        let transport = with_tls(&self.mail_url().unwrap_or_default())
+            .and_then(|url| AsyncSmtpTransport::<Tokio1Executor>::from_url(url.as_str()).ok())
+            .ok_or_else(|| invalid("its URL is not an smtp:// or smtps:// one"))?;
         let from = self
             .settings
             .mail
@@ -83,5 +99,15 @@ impl Registry {
             .body(body)
             .cannot("write the mail")?;
         transport.send(message).await.cannot("send the mail").map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_local_relay_needs_no_tls() {
+        let query = |url: &str| super::with_tls(url).unwrap().query().unwrap_or_default().to_owned();
+        let urls = ["smtp://a:b@relay:587", "smtp://relay?tls=opportunistic", "smtp://127.0.0.1:25", "smtps://relay"];
+        assert_eq!(urls.map(query), ["tls=required", "tls=opportunistic", "", ""]);
     }
 }

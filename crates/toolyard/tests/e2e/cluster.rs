@@ -54,9 +54,20 @@ fn a_new_node_gets_all_that_it_needs_from_the_database() {
     assert_eq!(ticks(), 1);
 
     let address = first.shell("nodes --json").json()[0]["address"].take();
-    let stranger = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).http2_prior_knowledge().build();
-    let asked = stranger.unwrap().get(format!("http://{}/api/runs", address.as_str().unwrap())).bearer_auth(&key);
-    assert_eq!(asked.header("x-toolyard-pass", "a guess").send().unwrap().status(), 403);
+    let ask = |scheme: &str| {
+        let stranger = reqwest::blocking::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+        let url = format!("{scheme}://{}/api/runs", address.as_str().unwrap());
+        stranger
+            .http2_prior_knowledge()
+            .build()
+            .unwrap()
+            .get(url)
+            .bearer_auth(&key)
+            .header("x-toolyard-pass", "a guess")
+            .send()
+    };
+    assert_eq!(ask("https").unwrap().status(), 403);
+    assert!(ask("http").is_err());
 }
 
 #[test]
