@@ -12,6 +12,7 @@ mod fetch;
 pub mod fuzzing;
 mod gateway;
 mod http;
+pub mod keys;
 mod names;
 mod placeholder;
 mod policy;

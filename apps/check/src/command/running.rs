@@ -78,8 +78,8 @@ pub(super) async fn run(
     let look = |(project, paths): &(Arc<Project>, Vec<PathBuf>)| stamp(project, paths, |_| false);
     loop {
         let started = Instant::now();
-        let access = platform.app_access(&Caller::owner(), crate::NAME).await?;
-        let opened = selection.open(platform, &access, flags.config.as_deref()).await;
+        let mut access = platform.app_access(&Caller::owner(), crate::NAME).await?;
+        let opened = selection.open(platform, &mut access, flags.config.as_deref()).await;
         let opened = opened.map(|(mut project, names)| {
             let output =
                 flags.output.as_ref().and_then(|output| project.reach.resolve(&std::path::absolute(output).ok()?).ok());
@@ -178,6 +178,11 @@ fn save(record: &Record, json: &Json, project: &Project) -> Result<Option<PathBu
     let place = |path: &str| project.reach.resolve(&project.root.join(".blocks").join(path));
     let runs = place("runs")?;
     write(&runs.join(format!("{}.json", record.id)), json.as_str())?;
+    if let Some(ignored) =
+        place(".gitignore").ok().filter(|file| !file.exists() && !project.root.join(".blocks").is_symlink())
+    {
+        write(&ignored, "/.gitignore\n/cache.json\n/fix.patch\n/runs\n")?;
+    }
     // Only files that are named as records are, in case this folder is a link to another.
     let is_record = |file: &PathBuf| file.to_str().is_some_and(|file| file.ends_with("Z.json"));
     let mut all: Vec<PathBuf> =

@@ -1,10 +1,11 @@
 //! Which project a command means, and which of its blocks.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::json;
 use toolyard_app::{Platform, Reach};
-use toolyard_types::{Access, Context, ErrorKind, Result};
+use toolyard_types::{Access, Context, ErrorKind, Result, text};
 
 use crate::files::walk;
 use crate::project::{Project, config_in};
@@ -25,11 +26,18 @@ pub(super) fn reach_from(root: &Path, platform: &Platform, access: &Access) -> R
     Reach::granted(platform, crate::NAME, access).and(repository.unwrap_or(root), true).and(root, true)
 }
 
+/// A stranger's repository has validators too, so grants hold only where a granted folder shows that they are meant.
+fn is_meant_for(root: &Path, access: &Access) -> bool {
+    access.grants == Default::default()
+        || access.grants.folders.keys().any(|folder| root.starts_with(folder) || folder.starts_with(root))
+}
+
 impl Selection {
+    /// `access` is left with only what holds in that project.
     pub async fn open(
         &self,
         platform: &Platform,
-        access: &Access,
+        access: &mut Arc<Access>,
         config: Option<&str>,
     ) -> Result<(Project, Vec<String>)> {
         let (mut root, mut within) = (super::working_folder()?, None);
@@ -38,8 +46,16 @@ impl Selection {
             let nearest = folder.ancestors().find(|above| config_in(above).is_some()).filter(|_| config.is_none());
             root = nearest.map_or(root, Path::to_owned);
         }
+        let is_withheld = !is_meant_for(&root, access);
+        if is_withheld {
+            *access = Arc::default();
+        }
         let reach = within.iter().fold(reach_from(&root, platform, access), |reach, folder| reach.and(folder, true));
         let mut project = Project::open(platform, root, config, reach, None).await?;
+        if is_withheld {
+            let command = format!("toolyard grant check --dir {}", text::shell_word(&project.root.to_string_lossy()));
+            project.notes.push(format!("This project gets none of the grants of check. To change that: {command}"));
+        }
         let names = match (self, within) {
             (_, Some(folder)) => blocks_within(&mut project, &folder)?,
             (Self::Named(names), _) if names.is_empty() => {

@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use toolyard_app::off_the_runtime;
+use toolyard_egress::keys::looks_secret;
 use toolyard_egress::{Scrubber, scrub_key_patterns};
-use toolyard_registry::secrets::{DotEnv, looks_secret};
+use toolyard_registry::secrets::DotEnv;
 use toolyard_types::{Access, Context, ErrorKind, Outcome, Result, text};
 
 use super::script::Runner;

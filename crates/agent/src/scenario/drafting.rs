@@ -138,10 +138,8 @@ impl Agents {
             _ => None,
         });
         let called: BTreeSet<String> = worked.map(|offer| format!("{}::{}", offer.source, offer.tool.name)).collect();
-        let has_found = !found.is_empty();
         Ok(Scenario {
             name: Some(text::head(last[0].content().trim().lines().next().unwrap_or_default(), 60)),
-            allow: called.iter().filter(|_| agent.is_some() || has_found).cloned().collect(),
             agent: agent.map(|agent| agent.uid),
             collection_id: extras.collections.first().cloned(),
             tools: extras.tools,

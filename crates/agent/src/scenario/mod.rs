@@ -43,7 +43,7 @@ pub struct Scenario {
     pub tools: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub search: Option<bool>,
-    /// Patterns of the agent's or of found tools that need no approval.
+    /// Patterns of tools that need no approval. They are the caller's word, so a file has none.
     #[serde(skip_serializing_if = "is_default")]
     pub allow: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]

@@ -109,17 +109,13 @@ impl Report {
 impl Scenario {
     fn ask(&self) -> Ask {
         let allowed = |pattern: &str| PermissionRule { pattern: pattern.into(), permission: Permission::Allow };
-        // Whoever runs a scenario has chosen the tools that it names, though not those that it may find.
-        let names_all = self.agent.is_none()
-            && self.search != Some(true)
-            && (!self.tools.is_empty() || self.collection_id.is_some());
         let extras = Extras {
             tools: self.tools.clone(),
             collections: Vec::from_iter(self.collection_id.clone()),
             model: self.model.clone(),
             system_prompt: self.system_prompt.clone(),
             search: self.search,
-            rules: self.allow.iter().map(String::as_str).chain(names_all.then_some("*")).map(allowed).collect(),
+            rules: self.allow.iter().map(String::as_str).map(allowed).collect(),
             max_steps: self.agent.is_none().then_some(STEPS),
             ..Extras::default()
         };

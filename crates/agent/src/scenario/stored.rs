@@ -208,15 +208,11 @@ impl Agents {
         progress: &dyn Progress,
     ) -> Result<ScenarioRun> {
         let (started_at, offers) = (Utc::now(), self.offers_of_collection(caller, &row.collection_id, newest).await?);
-        let report = self
-            .run_scenario(
-                caller,
-                &from_json(&row.definition)?,
-                if newest { Mode::Newest } else { Mode::Live },
-                progress,
-            )
-            .await?
-            .0;
+        let mut scenario: Scenario = from_json(&row.definition)?;
+        // Whoever runs it has chosen the collection's tools, though not those that it may find.
+        scenario.allow.extend((scenario.search != Some(true)).then(|| "*".into()));
+        let report =
+            self.run_scenario(caller, &scenario, if newest { Mode::Newest } else { Mode::Live }, progress).await?.0;
         let ids: BTreeSet<&String> =
             report.runs.iter().flat_map(|run| &run.tool_calls).flat_map(|call| &call.tool_id).collect();
         let called: Vec<&Offer> =

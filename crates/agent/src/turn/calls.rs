@@ -165,7 +165,7 @@ impl Turn {
                 Err(error) if error.approval.is_some() && self.thread.is_kept() => Err(error),
                 Err(error) if error.approval.is_some() => Err(Error {
                     approval: None,
-                    ..error.detail("A scenario cannot wait. Its `allow` names the tools that need no asking.")
+                    ..error.detail("A scenario cannot wait. Name the tools that need no asking with --allow, or `allow` in a request.")
                 }),
                 Err(error) => Ok(Done::failed(error.bounded().in_full())),
                 done => done,

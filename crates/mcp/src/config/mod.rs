@@ -1,6 +1,7 @@
 //! The files in which MCP clients keep their servers: reading them, and changing them reversibly.
 
 mod file;
+mod folders;
 mod plan;
 mod runner;
 

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use toolyard_egress::scrub_key_patterns;
+use toolyard_egress::keys::is_key;
 use toolyard_types::{HostRule, Result, Secret, SecretGrant, template, text};
 use url::Url;
 
 use super::Runner;
+use super::folders::take_path;
 
 /// The sandbox has its own.
 const DROPPED_VARIABLES: [&str; 9] = [
@@ -21,10 +22,6 @@ const DROPPED_VARIABLES: [&str; 9] = [
     "SSL_CERT_FILE",
     "TOOLYARD_EGRESS",
 ];
-const SECRET_WORDS: [&str; 10] =
-    ["AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PAT", "PWD"];
-/// They also end longer words, as in `PGPASSWORD`.
-const SECRET_ENDINGS: [&str; 5] = ["APIKEY", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
 const PROJECT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "workspaceFolder", "workspaceRoot"];
 const DATABASE_PORTS: [(&str, u16); 7] = [
     ("amqp", 5672),
@@ -69,7 +66,7 @@ pub struct Plan {
     pub settings: BTreeMap<String, String>,
     /// Each with whether it can be written.
     pub folders: BTreeMap<PathBuf, bool>,
-    /// Folders that it names, and that hold all of the user's files. They take a grant by hand.
+    /// Folders that it names, and that hold all of the user's files, or other programs' keys. They take a grant by hand.
     pub withheld: Vec<PathBuf>,
     pub hosts: BTreeSet<HostRule>,
     /// Those of the hosts that do not speak HTTP.
@@ -95,65 +92,10 @@ pub struct Planner<'a> {
     pub is_taken: &'a dyn Fn(&str) -> bool,
 }
 
-fn is_named_as_secret(name: &str) -> bool {
-    let is_telling = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
-    text::variable_name(name).split('_').any(is_telling)
-}
-
-/// As in a URL's query, or a connection string.
-fn has_named_secret(value: &str) -> bool {
-    let mut pairs = value.split(['?', '&', ';']).skip(1).filter_map(|pair| pair.split_once('='));
-    pairs.any(|(name, value)| is_named_as_secret(name) && !value.is_empty())
-}
-
-/// As in `user:password@tcp(db)/name`, or a URL whose password was not escaped.
-fn has_password(value: &str) -> bool {
-    let rest = value.split_once("://").map_or(value, |(_, rest)| rest);
-    let login =
-        rest.rsplit_once('@').filter(|_| value.contains("://") || value.contains("@tcp(") || value.contains("@unix("));
-    let is_port = |rest: &str| rest.split('/').next().is_some_and(|port| port.parse::<u16>().is_ok());
-    login.and_then(|(login, _)| login.split_once(':')).is_some_and(|(user, rest)| !user.contains('/') && !is_port(rest))
-}
-
-/// A long run of letters and digits with no words in it, or a key of a well-known shape.
-fn looks_like_key(value: &str) -> bool {
-    let is_random = |run: &str| {
-        run.len() >= 24 && run.bytes().filter(u8::is_ascii_digit).count() >= 2 && run.contains(char::is_alphabetic)
-    };
-    let mut scrubbed = value.to_owned();
-    scrub_key_patterns(&mut scrubbed);
-    scrubbed != value || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
-}
-
 fn host_of(url: &Url) -> Option<HostRule> {
     let usual = DATABASE_PORTS.iter().find(|(scheme, _)| url.scheme().starts_with(scheme)).map(|(_, port)| *port);
     let rule: HostRule = url.host_str()?.parse().ok()?;
     Some(HostRule { port: url.port().or(usual), ..rule })
-}
-
-/// A server that keeps a file also makes others beside it, such as a journal.
-fn take_path(name: &str, path: &Path, plan: &mut Plan) -> Option<PathBuf> {
-    let parent = path.parent().unwrap_or(path).canonicalize().ok()?;
-    let path =
-        path.canonicalize().ok().or_else(|| path.extension().and(path.file_name()).map(|file| parent.join(file)))?;
-    let is_kept = ["db", "duckdb", "jsonl", "log", "sqlite", "sqlite3"]
-        .iter()
-        .any(|kind| path.extension().is_some_and(|own| own == *kind))
-        || (!is_named_as_secret(name)
-            && ["MEMORY", "STORE", "STORAGE"].iter().any(|word| name.to_uppercase().contains(word)));
-    let is_too_wide =
-        |folder: &Path| folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder));
-    let (granted, writable) = match path.is_dir() {
-        true if is_too_wide(&path) => {
-            plan.withheld.push(path.clone());
-            return Some(path);
-        }
-        true => (path.clone(), true),
-        false if is_kept && !is_too_wide(&parent) => (parent, true),
-        false => (Some(path.clone()).filter(|path| path.exists())?, is_kept),
-    };
-    plan.folders.insert(granted, writable);
-    Some(path)
 }
 
 impl Planner<'_> {
@@ -270,7 +212,7 @@ impl Planner<'_> {
                     .or_else(|| self.variable?(name))
                     .or(fallback)
                 {
-                    Some(value) if template::variables(&value).next().is_some() || !self.is_key(name, &value) => value,
+                    Some(value) if template::variables(&value).next().is_some() || !is_key(name, &value) => value,
                     value => self.secret(name, value, plan),
                 },
             };
@@ -278,20 +220,6 @@ impl Planner<'_> {
             rest = after;
         }
         expanded + rest
-    }
-
-    fn is_key(&self, name: &str, value: &str) -> bool {
-        let is_plain = ["true", "false", "none", "oauth", "basic", "bearer"].contains(&value.to_lowercase().as_str());
-        // A key in base64 can start with a slash, but has no dot.
-        let is_path = value.starts_with(['/', '.'])
-            && (!is_named_as_secret(name) || (value.contains('/') && value.contains('.')) || Path::new(value).exists());
-        let is_place = is_path || (value.contains("://") && !value.contains(['@', '?']) && !looks_like_key(value));
-        let is_id = text::variable_name(name).ends_with("_ID") && !is_named_as_secret(name);
-        !is_plain
-            && !is_place
-            && !is_id
-            && value.len() >= 4
-            && (is_named_as_secret(name) || looks_like_key(value) || has_named_secret(value) || has_password(value))
     }
 
     /// Returns the template that stands for it.
@@ -337,7 +265,7 @@ impl Planner<'_> {
             plan.databases
                 .extend((!url.scheme().starts_with("http") && !url.scheme().starts_with("ws")).then(|| host.clone()));
             let mut hidden = value.to_owned();
-            if template::variables(value).next().is_none() && (url.password().is_some() || self.is_key("", value)) {
+            if template::variables(value).next().is_none() && (url.password().is_some() || is_key("", value)) {
                 hidden = hide(plan);
             }
             // A placeholder is no use in a database's protocol, or in the middle of a URL.
@@ -353,7 +281,7 @@ impl Planner<'_> {
         {
             return path.display().to_string();
         }
-        if template::variables(value).next().is_some() || !self.is_key(name, value) {
+        if template::variables(value).next().is_some() || !is_key(name, value) {
             return value.into();
         }
         // Headers as JSON, or `Authorization: Bearer KEY`, must keep their shape.
@@ -368,7 +296,7 @@ impl Planner<'_> {
 
     fn plan_remote(&self, url: &str, headers: BTreeMap<String, String>, plan: &mut Plan) {
         let is_literal = |text: &str| template::variables(text).next().is_none();
-        let hide = |label: &str, value: &str, plan: &mut Plan| match is_literal(value) && self.is_key(label, value) {
+        let hide = |label: &str, value: &str, plan: &mut Plan| match is_literal(value) && is_key(label, value) {
             true => self.own_secret(label, value, plan),
             false => value.to_owned(),
         };

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use toolyard_egress::Scrubber;
+use toolyard_egress::keys::looks_secret;
 use toolyard_store::{Run, RunHosts, new_id};
 use toolyard_types::{Endpoint, Error, ErrorKind, Json, Outcome, Secret, Tool};
 
 use crate::Caller;
 use crate::records::{Recorder, texts_of};
 use crate::resolve::Resolved;
-use crate::secrets::looks_secret;
 
 /// Of the input and of the output.
 const RECORDED_BYTES: usize = 4096;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use toolyard_egress::Scrubber;
+use toolyard_egress::keys::looks_secret;
 use toolyard_executor::{RemoteExecutor, RemotePackage};
 use toolyard_openapi::OpenApiSource;
 use toolyard_program::CommandSource;
@@ -12,7 +13,7 @@ use toolyard_types::{Access, ErrorKind, Launch, Result, Secret, Source, compiled
 
 use super::resolved::{Loan, Resolved, ResolvedTool};
 use crate::install::StoredRecipe;
-use crate::secrets::{looks_secret, name_within};
+use crate::secrets::name_within;
 use crate::written::is_written;
 use crate::{Caller, Registry};
 

@@ -40,14 +40,6 @@ pub fn check_variable_name(name: &str) -> Result<()> {
         .hint("give the name alone, such as EXA_API_KEY; `toolyard secret set NAME` then asks for the value"))
 }
 
-/// An imported `.env` also has settings such as `NODE_ENV=production`, which are ordinary text.
-pub fn looks_secret(name: &str, value: &str) -> bool {
-    let is_named_so =
-        ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.to_uppercase().contains(word));
-    let is_place = (value.contains("://") && !value.contains('@')) || value.starts_with('/');
-    value.len() >= 8 && (is_named_so || (value.len() >= 16 && !is_place && !value.contains(' ')))
-}
-
 /// The variable's name, if this stored secret is that collection's alone.
 pub(crate) fn name_within<'a>(stored: &'a str, collection: &str) -> Option<&'a str> {
     stored.split_once('@').filter(|(_, scope)| *scope == collection).map(|(name, _)| name)

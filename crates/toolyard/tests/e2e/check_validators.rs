@@ -78,9 +78,17 @@ fn commands_run_at_once_and_their_output_becomes_issues() {
     assert_eq!(found(&with(r#"echo '{"issues": [{"type": "warning", "code": "W"}]}'"#)), ["warning W"; 2]);
     assert_eq!(found(&with("no-such-program")), ["error VALIDATOR_ERROR"; 2]);
 
+    // A grant for one project gives another's validators nothing.
+    let other = tempfile::tempdir().unwrap();
+    std::fs::write(other.path().join("private"), "mine").unwrap();
+    yard.run(&["grant", "check", "--dir", other.path().to_str().unwrap()]).ok();
+    let peek = format!("cat {}/private", other.path().display());
+    assert_eq!(found(&with(&peek)), ["error VALIDATOR_FAILED"; 2]);
+
     // Each waits for the other, in a folder that a grant lets them write.
     yard.write("meet/.keep", "");
     yard.shell("grant check --dir meet:rw").ok();
+    assert_eq!(found(&with(&peek)), [""; 0]);
     assert_eq!(
         found(&with(r#"touch "meet/$BLOCK_NAME"; until [ $(ls meet | wc -l) = 2 ]; do sleep 0.05; done"#)),
         [""; 0]

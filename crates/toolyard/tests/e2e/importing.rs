@@ -149,11 +149,12 @@ fn an_import_takes_nothing_that_is_anothers_and_undoes_no_later_choice() {
 fn an_entry_is_read_as_its_author_meant_and_gets_no_more() {
     let yard = TestYard::new().env("MY_KEY", "from-the-shell");
     yard.write("me/shop/data/a", "");
+    yard.write("me/.ssh/id_ed25519", "");
     let me = yard.path("me").display().to_string();
     let env = json!({"DSN": "u:hunter22@tcp(db:3306)/x", "DB_PASSWORD": ".hunter22", "API_KEY": "$MY_KEY"});
     let servers = json!({
         "near": {"command": "node", "cwd": "data", "args": ["a.js", "./"], "env": env},
-        "wide": {"command": "node", "args": ["a.js", me]},
+        "wide": {"command": "node", "args": ["a.js", me, "~/.ssh"]},
         "listed": {"command": "node", "env": ["A=b"]},
         "off": {"command": "node", "disabled": "true"},
     });
@@ -163,6 +164,7 @@ fn an_entry_is_read_as_its_author_meant_and_gets_no_more() {
         "[YARD]/me/shop/data",
         "MY_KEY",
         "[YARD]/me holds all your files",
+        "[YARD]/me/.ssh holds all your files or other programs' keys",
         "`env` is not an object",
         "off: is turned off",
     ] {

@@ -23,6 +23,7 @@ mod check_validators;
 #[cfg(feature = "check")]
 mod cluster;
 mod commands;
+#[cfg(all(feature = "avatar", feature = "world"))]
 mod composing;
 mod confinement;
 mod conformance;
@@ -46,6 +47,7 @@ mod health;
 mod importing;
 mod installing;
 mod isolation;
+#[cfg(all(feature = "check", feature = "devlog", feature = "weave"))]
 mod manual;
 mod market;
 mod mcp_client;

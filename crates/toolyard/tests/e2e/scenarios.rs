@@ -24,6 +24,22 @@ fn rules(verdict: &str) -> Value {
 }
 
 #[test]
+fn a_file_cannot_spend_grants_on_its_own_word() {
+    let mock = ModelMock::start();
+    let yard = TestYard::new().with_models(&mock).with_kit("1.0.0");
+    yard.write("private/notes.txt", "mine");
+    yard.shell("grant kit --dir private").ok();
+    let run = |more: &str, options: &str| {
+        yard.write("it.yaml", format!("tools: [kit]\nprompt: Shout a\nassertions: {{ calls: [shout] }}\n{more}"));
+        mock.script([calls("shout", json!({"text": "a"})), says("Done")]);
+        yard.shell(&format!("scenario run it.yaml{options}"))
+    };
+    assert!(run("", "").fails_with("did not pass").stdout.contains("--allow"));
+    assert!(run("allow: ['*']", "").fails_with("did not pass").stdout.contains("cannot have `allow`"));
+    run("", " --allow kit::shout").ok();
+}
+
+#[test]
 fn a_recorded_file_replays_with_no_model_and_no_tools() {
     let mock = ModelMock::start();
     let yard = TestYard::new().with_models(&mock).with_kit("1.0.0");

@@ -86,7 +86,7 @@ pub async fn import(session: &Session, options: Import) -> Result<()> {
                     let command =
                         format!("toolyard grant {} --dir {}", report.name, toolyard_types::text::shell_word(&folder));
                     output::remark(&format!(
-                        "warning: {folder} holds all your files, so it is not granted; to do that: {command}"
+                        "warning: {folder} holds all your files or other programs' keys, so it is not granted; to do that: {command}"
                     ));
                 }
                 report.state = State::Planned;

@@ -24,7 +24,7 @@ pub struct Run {
     /// Files, folders, or the ids of stored ones [default: ./scenarios]
     targets: Vec<PathBuf>,
     /// All that are stored with this collection
-    #[arg(long, value_name = "C", conflicts_with_all = ["record", "replay", "runs", "model"])]
+    #[arg(long, value_name = "C", conflicts_with_all = ["record", "replay", "runs", "model", "allow"])]
     collection: Option<String>,
     /// Keep each file's model and tool traffic beside it
     #[arg(long)]
@@ -38,6 +38,9 @@ pub struct Run {
     /// In place of each one's own
     #[arg(long, value_name = "M")]
     model: Option<String>,
+    /// Let tools that match this use their grants with no approval
+    #[arg(long, value_name = "PATTERN")]
+    allow: Vec<String>,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -139,8 +142,15 @@ async fn run_file(session: &Session, options: &Run, file: &Path, scenarios: Vec<
     for mut scenario in scenarios {
         let (name, folder) = (scenario.title(), file.parent().unwrap_or(file));
         (scenario.runs, scenario.model) = (options.runs.or(scenario.runs), options.model.clone().or(scenario.model));
+        // A file may be a stranger's, and cannot approve itself.
+        let is_self_approving = !std::mem::replace(&mut scenario.allow, options.allow.clone()).is_empty();
         let recording = recordings.scenarios.remove(&name);
         let tried = async {
+            if is_self_approving {
+                return Err(ErrorKind::Usage
+                    .error("a file cannot have `allow`")
+                    .hint("take it out, and pass --allow PATTERN"));
+            }
             if options.replay && recording.is_none() {
                 return Err(again(ErrorKind::NotFound.error("it has no recording")));
             }
