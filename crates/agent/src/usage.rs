@@ -28,7 +28,7 @@ pub struct Spending {
 
 fn usage_of(row: &ModelUsage) -> Usage {
     let (input_tokens, output_tokens) = (row.input_tokens.cast_unsigned(), row.output_tokens.cast_unsigned());
-    let cost = row.is_priced.then_some(row.nanodollars as f64 / NANO);
+    let cost = row.is_priced.then_some(row.dollars());
     Usage { input_tokens, output_tokens, total_tokens: input_tokens + output_tokens, cost }
 }
 

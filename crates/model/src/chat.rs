@@ -203,6 +203,11 @@ impl Drop for Meter<'_> {
 }
 
 impl Model {
+    /// Of the secret or variable that its key came from.
+    pub fn key_name(&self) -> Option<&str> {
+        self.key.as_ref().map(|(name, _)| name.as_str())
+    }
+
     pub fn has_price(&self) -> bool {
         self.price.is_some()
     }

@@ -25,6 +25,8 @@ pub struct ModelSettings {
     pub run_cost: f64,
     /// For each user.
     pub daily_cost: Option<f64>,
+    /// A user who has spent this in a day is lent no more keys.
+    pub lent_daily_cost: f64,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub prices: BTreeMap<String, Price>,
     /// Servers that speak OpenAI's protocol, by the name that goes before the colon.
@@ -51,6 +53,7 @@ impl Default for ModelSettings {
             run_tokens: 2_000_000,
             run_cost: 5.0,
             daily_cost: None,
+            lent_daily_cost: 20.0,
             prices: BTreeMap::new(),
             providers: BTreeMap::new(),
         }

@@ -68,7 +68,7 @@ pub struct Registry {
     viewers: Fresh<String, Arc<caller::Viewer>>,
     resolved: Fresh<resolve::Key, Arc<resolve::Resolved>>,
     models: Models,
-    opened_models: Fresh<models::Key, Arc<Model>>,
+    opened_models: Fresh<models::Key, (Arc<Model>, bool)>,
     built_ins: Mutex<HashMap<&'static str, Weak<dyn BuiltIns>>>,
     folder: PathBuf,
     finder: catalogue::Finder,

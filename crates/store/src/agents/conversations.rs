@@ -145,3 +145,9 @@ async fn add_usage(transaction: &DatabaseTransaction, row: ModelUsage) -> Result
     add.update_column(Column::IsPriced);
     Entity::insert(row.into_active_model()).on_conflict(add).exec_without_returning(transaction).await.map(drop)
 }
+
+impl crate::ModelUsage {
+    pub fn dollars(&self) -> f64 {
+        self.nanodollars as f64 / 1e9
+    }
+}

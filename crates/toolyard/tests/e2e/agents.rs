@@ -303,6 +303,19 @@ fn a_team_lends_its_agent_a_key_and_a_stranger_lends_nothing() {
 }
 
 #[test]
+fn a_lent_key_has_a_daily_cap_and_ones_own_has_none() {
+    let mock = ModelMock::start();
+    let yard = TestYard::new().with_models(&mock).with("models.share_keys = true\nmodels.lent_daily_cost = 0.0001");
+    mock.script([json!({"text": "Hi", "repeats": true})]);
+    let server = yard.serve();
+    let other = server.user(&yard, "other").laptop();
+    other.shell("agent ask Hello").ok();
+    other.shell("agent ask Hello").fails_with("lent_daily_cost");
+    other.set_secret("OPENAI_API_KEY", MODEL_KEY);
+    other.shell("agent ask Hello").ok();
+}
+
+#[test]
 fn agents_are_tools_and_run_on_a_schedule() {
     let mock = ModelMock::start();
     let yard = TestYard::new().with_models(&mock).with_kit("1.0.0");
