@@ -12,6 +12,7 @@ mod proposals;
 mod render;
 mod settings;
 mod sheet;
+mod subject;
 mod tables;
 mod tailor;
 mod tools;

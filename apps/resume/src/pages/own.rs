@@ -11,8 +11,8 @@ use crate::advice::trends::{self, Trends};
 use crate::document::Loose;
 use crate::jobs::skills::Skills;
 use crate::jobs::{Posting, board};
+use crate::subject::Subject;
 use crate::tables::{resume, rewrite};
-use crate::tools::Subject;
 use crate::{Cx, library, tailor};
 
 const MONTHS_CHARTED: usize = 24;

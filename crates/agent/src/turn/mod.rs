@@ -5,6 +5,7 @@ mod context;
 mod events;
 mod opening;
 mod own_tools;
+mod request;
 mod routing;
 mod thread;
 mod toolbox;
@@ -14,8 +15,8 @@ use std::sync::Arc;
 
 pub(crate) use events::Transcript;
 pub use events::{CallRecord, Event, Events, Finished};
-pub(crate) use opening::Place;
-pub use opening::{Ask, Extras};
+pub(crate) use request::Place;
+pub use request::{Ask, Extras};
 use serde_json::json;
 pub(crate) use thread::Memo;
 use thread::Thread;

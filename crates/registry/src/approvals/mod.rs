@@ -2,11 +2,12 @@
 
 mod action;
 mod app;
+mod applying;
 mod held;
 
 pub use action::Action;
-pub(crate) use action::Undo;
 pub use app::{Answered, AppChange, Verdict};
+pub(crate) use applying::Undo;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
