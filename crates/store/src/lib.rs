@@ -27,6 +27,7 @@ mod secrets;
 mod sources;
 mod tables;
 mod tokens;
+mod tools;
 mod usage;
 mod users;
 mod versions;
@@ -79,9 +80,10 @@ pub use tables::token::Model as Token;
 pub use tables::user::Model as User;
 pub use tokens::{Consent, Purpose, Terms};
 use tokio::sync::OnceCell;
+pub use tools::{NewTool, StoredTool};
 pub use usage::{Tally, UsageColumn, UsageOf};
 pub use users::{CATALOGUE_ID, OWNER_ID};
-pub use versions::{Acceptance, BlobsByName, Executor, NewTool, NewVersion, StoredTool, StoredVersion, label_taken};
+pub use versions::{Acceptance, BlobsByName, Executor, NewVersion, StoredVersion, label_taken};
 
 pub struct Store {
     location: Location,

@@ -1,24 +1,23 @@
-//! Versions of sources, and their tools.
+//! Versions of sources.
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
-use sea_orm::{
-    ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-};
+use sea_orm::{ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
-use toolyard_types::{About, ContentHash, Context, Declared, ErrorKind, Launch, Result, Tool, compiled_once};
+use toolyard_types::{About, ContentHash, Context, ErrorKind, Launch, Result, compiled_once};
 
 use crate::changes::touch;
 use crate::columns::storable;
 use crate::rows::{upsert, written};
 use crate::tables::version::{Column, Entity, Model};
-use crate::tables::{collection_tool, grant, health_check, tool};
-use crate::{Packed, SourceIdentity, Store, StoredSource, Verdict, blobs, new_id, sources};
+use crate::tables::{collection_tool, grant};
+use crate::tools::{NewTool, StoredTool, insert_tools};
+use crate::{Packed, SourceIdentity, Store, StoredSource, blobs, new_id, sources};
 
 /// Keeps a statement under both databases' limits on parameters.
-const ROWS_PER_STATEMENT: usize = 500;
+pub(crate) const ROWS_PER_STATEMENT: usize = 500;
 
 pub type BlobsByName = BTreeMap<String, ContentHash>;
 
@@ -61,13 +60,6 @@ pub struct NewVersion {
     pub needs_new_label: bool,
 }
 
-#[derive(Clone)]
-pub struct NewTool {
-    pub tool: Tool,
-    pub declared: Declared,
-    pub verdict: Verdict,
-}
-
 #[derive(Clone, Debug)]
 pub struct StoredVersion {
     pub id: String,
@@ -87,18 +79,6 @@ pub struct StoredVersion {
     pub files: BlobsByName,
     pub warnings: Vec<String>,
     pub created_at: DateTime<Utc>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct StoredTool {
-    pub id: String,
-    pub version_id: String,
-    pub tool: Tool,
-    pub declared: Declared,
-    pub verdict: Verdict,
-    pub next_check_at: DateTime<Utc>,
-    /// The share of the scenarios that called it that passed.
-    pub pass_rate: Option<f64>,
 }
 
 impl From<Model> for StoredVersion {
@@ -191,25 +171,6 @@ impl Store {
         write.await.cannot("store the version")
     }
 
-    /// For a server, which says what its tools are only when it runs.
-    pub async fn replace_tools(
-        &self,
-        version: &StoredVersion,
-        tools: Vec<NewTool>,
-        warnings: Option<Vec<String>>,
-    ) -> Result<()> {
-        let write = async {
-            let change = self.begin_change().await?;
-            let Some(row) = Entity::find_by_id(&version.id).one(&change).await? else { return Ok(()) };
-            upsert(&change, Model { warnings: warnings.map_or(row.warnings.clone(), Packed), ..row }).await?;
-            tool::Entity::delete_many().filter(tool::Column::VersionId.eq(&version.id)).exec(&change).await?;
-            insert_tools(&change, &version.owner, &version.id, tools).await?;
-            touch(&change, &version.source_id).await?;
-            self.commit_change(change).await
-        };
-        write.await.cannot("store the tools")
-    }
-
     #[compiled_once]
     pub async fn version(&self, id: &str) -> Result<Option<StoredVersion>> {
         Ok(self.one(Entity::find_by_id(id)).await?.map(Into::into))
@@ -219,12 +180,6 @@ impl Store {
     #[compiled_once]
     pub async fn versions(&self, source: &StoredSource) -> Result<Vec<StoredVersion>> {
         Ok(self.all(of_source(&source.id)).await?.into_iter().map(Into::into).collect())
-    }
-
-    /// In the order in which they were stored.
-    #[compiled_once]
-    pub async fn tools(&self, version: &StoredVersion) -> Result<Vec<StoredTool>> {
-        self.tools_of(&[&version.id]).await
     }
 
     /// Each source with its accepted version and that version's tools.
@@ -251,28 +206,6 @@ impl Store {
             }));
         }
         Ok(found)
-    }
-
-    async fn tools_of(&self, version_ids: &[&String]) -> Result<Vec<StoredTool>> {
-        let rows = self
-            .all(
-                tool::Entity::find()
-                    .filter(tool::Column::VersionId.is_in(version_ids.iter().copied()))
-                    .order_by_asc(tool::Column::Id),
-            )
-            .await?;
-        let stored =
-            |tool::Model { id, version_id, definition, declared, verdict, next_check_at, trials, .. }| StoredTool {
-                pass_rate: (!trials.is_empty())
-                    .then(|| trials.values().filter(|passed| **passed).count() as f64 / trials.len() as f64),
-                id,
-                version_id,
-                tool: definition.0,
-                declared: declared.0,
-                verdict: verdict.0,
-                next_check_at,
-            };
-        Ok(rows.into_iter().map(stored).collect())
     }
 }
 
@@ -338,44 +271,6 @@ async fn insert(change: &DatabaseTransaction, source: &StoredSource, new: NewVer
     };
     upsert(change, row).await?;
     insert_tools(change, owner, &version_id, new.tools).await
-}
-
-#[compiled_once]
-async fn insert_tools(
-    change: &DatabaseTransaction,
-    owner: &str,
-    version_id: &str,
-    tools: Vec<NewTool>,
-) -> Result<(), DbErr> {
-    let (owner, version_id) = (owner.to_owned(), version_id.to_owned());
-    let rows = |NewTool { tool, declared, verdict }: NewTool| {
-        let (id, name, verdict) = (new_id(), tool.name.clone(), Packed(verdict));
-        let check = health_check::Model {
-            id: new_id(),
-            owner_id: owner.clone(),
-            tool_id: id.clone(),
-            verdict: verdict.clone(),
-        };
-        let next_check_at = verdict.next_check(&id);
-        let tool = tool::Model {
-            id,
-            owner_id: owner.clone(),
-            version_id: version_id.clone(),
-            name,
-            definition: Packed(tool),
-            declared: Packed(declared),
-            verdict,
-            next_check_at,
-            trials: Packed::default(),
-        };
-        (tool.into_active_model(), check.into_active_model())
-    };
-    for tools in tools.chunks(ROWS_PER_STATEMENT) {
-        let (tools, checks): (Vec<_>, Vec<_>) = tools.iter().cloned().map(rows).unzip();
-        tool::Entity::insert_many(tools).exec_without_returning(change).await?;
-        health_check::Entity::insert_many(checks).exec_without_returning(change).await?;
-    }
-    Ok(())
 }
 
 /// Removes some of a source's versions, and returns those that no source has any more.

@@ -12,6 +12,7 @@ mod dictionary;
 mod egress;
 mod first_call;
 mod gateway;
+mod housekeeping;
 mod instant_model;
 mod interfaces;
 #[path = "../../tests/e2e/isolation.rs"]
@@ -123,6 +124,9 @@ fn main() {
     }
     if wants("interfaces") {
         runtime.block_on(interfaces::all(&rig));
+    }
+    if wants("housekeeping") {
+        runtime.block_on(housekeeping::all(&rig));
     }
     if wants("world") {
         runtime.block_on(world::all(&rig));
