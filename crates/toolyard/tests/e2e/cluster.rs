@@ -124,6 +124,8 @@ fn servers_and_sessions_live_on_one_node_and_are_reached_through_any() {
     assert!(started(&there) != instance && started(&there) == started(&yonder));
     yonder.call("memory::read_graph", json!({})).fails(503, "on a node that is down");
     let home = first.serve();
+    // A node joins before it answers anything.
+    home.nobody().get("/api/health").ok();
     assert!(remembers(&yonder));
     let ended = yonder.request("DELETE /mcp/sources/it").header("mcp-session-id", &session).send().unwrap();
     assert_eq!([ended.status().as_u16(), read(&home.with_key(&key)).status], [200, 404]);
