@@ -109,7 +109,13 @@ pub(crate) fn read(
                 || leads_astray())
     };
     let (mut hashes, mut total) = (Vec::new(), 0);
-    for entry in WalkDir::new(&top).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+    // To follow links, a walk opens every folder above its top, so it does that only for a block that may have some.
+    let walk =
+        |follows| WalkDir::new(&top).follow_links(follows).sort_by_file_name().into_iter().filter_entry(is_wanted);
+    let mut plain = Vec::from_iter(walk(false).take(MAX_FILES));
+    let may_have_links = plain.len() == MAX_FILES || plain.iter().flatten().any(walkdir::DirEntry::path_is_symlink);
+    plain.retain(|_| !may_have_links);
+    for entry in plain.into_iter().chain(may_have_links.then(|| walk(true)).into_iter().flatten()) {
         let entry = match entry {
             Ok(entry) if entry.file_type().is_file() => entry,
             Err(fault) if !fault.path().is_some_and(Path::is_symlink) => {
