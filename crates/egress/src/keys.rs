@@ -61,7 +61,9 @@ pub fn looks_secret(name: &str, value: &str) -> bool {
     let is_named_so =
         ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.to_uppercase().contains(word));
     let is_place = (value.contains("://") && !value.contains('@')) || value.starts_with('/');
-    value.len() >= 8 && (is_named_so || (value.len() >= 16 && !is_place && !value.contains(' ')) || is_key(name, value))
+    let is_opaque = value.len() >= 16 && !is_place && !value.contains(' ');
+    // Given a name, `is_key` looks at this machine's files, and these values can be any caller's.
+    value.len() >= 8 && (is_named_so || is_named_as_secret(name) || is_opaque || is_key("", value))
 }
 
 #[cfg(test)]
@@ -74,5 +76,6 @@ mod tests {
         assert!(is_secret("https://hooks.example.com/services/T01/x8Kq2mZp7Lw4Rt9Vb3Nc6Hd1"));
         assert!(is_secret("https://example.com/feed?token=abcd"));
         assert!(!is_secret("https://example.com/feed?page=2") && !is_secret("production"));
+        assert!(["/usr/bin", "/no/such/folder"].iter().all(|value| looks_secret("COOKIE", value)));
     }
 }
