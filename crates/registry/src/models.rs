@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use toolyard_model::{Model, ModelName, Models};
 use toolyard_store::{ModelUsage, Window};
-use toolyard_types::ErrorKind;
-use toolyard_types::Result;
+use toolyard_types::{ErrorKind, Result};
 
 use crate::Registry;
 

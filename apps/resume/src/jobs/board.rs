@@ -14,7 +14,6 @@ use crate::document::{Loose, first_day, invalid};
 use crate::tables::{board, job, put};
 
 const MAX_JOBS: u64 = 1_000_000;
-const ROWS_AT_ONCE: usize = 1000;
 
 #[derive(Serialize)]
 pub(crate) struct Imported {
@@ -66,7 +65,7 @@ async fn count(change: &DatabaseTransaction, user: &str) -> Result<u64> {
 pub(crate) async fn add(cx: &Cx<'_>, jobs: Vec<Value>) -> Result<Imported> {
     let jobs = by_id(jobs);
     let (given, (change, revision)) = (jobs.len() as u64, begin(cx, false).await?);
-    let (before, mut jobs) = (count(&change, cx.user()).await?, jobs.into_iter());
+    let before = count(&change, cx.user()).await?;
     let row = |(id, job): (String, Value)| job::Model {
         owner_id: cx.user().into(),
         id,
@@ -74,10 +73,7 @@ pub(crate) async fn add(cx: &Cx<'_>, jobs: Vec<Value>) -> Result<Imported> {
         date: job.text("date").into(),
         content: Packed(job),
     };
-    while jobs.len() > 0 {
-        let rows: Vec<_> = jobs.by_ref().take(ROWS_AT_ONCE).map(row).collect();
-        put(&change, rows).await?;
-    }
+    put(&change, jobs.into_iter().map(row).collect()).await?;
     let total = count(&change, cx.user()).await?;
     if total > MAX_JOBS {
         let error = ErrorKind::TooLarge.error(format!("a user may keep {MAX_JOBS} jobs"));
